@@ -1,0 +1,1 @@
+"""The one graph record, its labels, feature encoding and splits. No torch, no files."""

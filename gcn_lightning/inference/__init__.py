@@ -1,0 +1,1 @@
+"""What a trained model says about nodes: predictions and evaluations."""

@@ -1,0 +1,183 @@
+"""The LightningCLI: from defaults, a checkpoint, configs and flags to Lightning's objects."""
+
+import argparse
+import re
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NoReturn
+
+from jsonargparse import Namespace
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from gcn_lightning.errors import InputError, first_line, require, require_range
+from gcn_lightning.runs.folders import find_checkpoint, find_config
+from gcn_lightning.training.checkpoint import Trained, read_checkpoint
+from gcn_lightning.training.datamodule import GraphDataModule
+from gcn_lightning.training.early_stopping import EarlyStopping
+from gcn_lightning.training.module import GCNModule
+
+_TRAINER_DEFAULTS = {
+    "max_epochs": 1000,
+    "devices": 1,
+    "log_every_n_steps": 1,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+}
+# All that a checkpoint may set of the Trainer. The other options can name classes to build.
+_SAVED_TRAINER_OPTIONS = (
+    "max_epochs",
+    "min_epochs",
+    "max_steps",
+    "min_steps",
+    "precision",
+    "gradient_clip_val",
+    "gradient_clip_algorithm",
+    "check_val_every_n_epoch",
+)
+_PRECISIONS = ("None", "32", "32-true", "bf16-mixed", "16-mixed")
+
+
+class _Parser(LightningArgumentParser):
+    def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        """jsonargparse lists every type that it tried; users need the flag and the value."""
+        if isinstance(ex, InputError):
+            raise ex
+        lines = [line.strip() for line in message.strip().splitlines()]
+        short = " ".join(line for line in lines if not re.match(r"- |Errors:|Subtypes:", line))
+        short = re.sub(r"typing\.|<class '|'>", "", short)[:400]
+        flags = [action.dest for action in self._actions]
+        unknown = re.search(r"(?:arguments: --|[Kk]ey '|[Oo]ption ')([\w.]+)", short)
+        if unknown and unknown[1] not in flags:
+            close = get_close_matches(unknown[1], flags, 1)
+            close += [flag for flag in flags if flag.endswith(f".{unknown[1]}")]
+            short += f". Did you mean --{close[-1]}?" if close else ""
+        raise InputError(f"{short}\nSee {self.prog} --help.")
+
+
+class Settings(LightningCLI):
+    """Later sources win: defaults, the checkpoint, each `--config`, flags, `overrides`.
+
+    Args:
+        verb: The command, for its help text and messages.
+        args: Command-line words.
+        overrides: Values by dotted flag name, from Python.
+        options: The verb's own flags, each with the keywords of `add_argument`.
+        checkpoint: One that is already in memory, in place of `--ckpt_path`.
+    """
+
+    model: GCNModule
+    datamodule: GraphDataModule
+
+    def __init__(
+        self,
+        verb: str,
+        args: Sequence[str] = (),
+        overrides: Mapping[str, Any] | None = None,
+        options: Mapping[str, dict[str, Any]] | None = None,
+        checkpoint: dict[str, Any] | None = None,
+    ) -> None:
+        self.verb, self.checkpoint = verb, checkpoint
+        self.checkpoint_path: Path | None = None
+        self._overrides, self._options = dict(overrides or {}), options or {}
+        super().__init__(
+            GCNModule,
+            GraphDataModule,
+            args=list(args),
+            run=False,
+            parser_class=_Parser,
+            parser_kwargs={"prog": f"gcn {verb}", "description": None, "allow_abbrev": False},
+            trainer_defaults=_TRAINER_DEFAULTS,
+            seed_everything_default=0,
+            save_config_callback=None,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_lightning_class_args(EarlyStopping, "early_stopping")
+        parser.add_argument(
+            "--ckpt_path",
+            type=str | None,
+            help="A checkpoint file, or best or last of the newest fit in this folder.",
+        )
+        for name, keywords in self._options.items():
+            parser.add_argument(f"--{name}", **keywords)
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        words = _configs_first(args)
+
+        def parse(base: Namespace | None) -> Namespace:
+            config = parser.parse_args(words, base)
+            return parser.parse_object(self._overrides, config) if self._overrides else config
+
+        self.config = parse(None)
+        if self.checkpoint is None and self.config.ckpt_path is not None:
+            self.checkpoint_path = find_checkpoint(self.config.ckpt_path, self.root)
+            self.checkpoint = read_checkpoint(self.checkpoint_path)
+        if self.checkpoint is not None:
+            self.config = parse(parser.parse_object(self._saved_settings(self.checkpoint)))
+        self._check()
+
+    def _saved_settings(self, checkpoint: dict[str, Any]) -> dict[str, Any]:
+        saved = Trained.read(checkpoint).settings
+        sections = ("seed_everything", "model", "data", "early_stopping")
+        trainer = {
+            name: value
+            for name, value in saved.get("trainer", {}).items()
+            if name in _SAVED_TRAINER_OPTIONS
+        }
+        return {name: saved[name] for name in sections if name in saved} | {"trainer": trainer}
+
+    def _check(self) -> None:
+        trainer = self.config.trainer
+        require_range("seed_everything", self.config.seed_everything, 0, 2**32)
+        require(
+            str(trainer.precision) in _PRECISIONS,
+            f"--trainer.precision must be 32-true, bf16-mixed or 16-mixed, not {trainer.precision}.",
+        )
+        require(
+            trainer.devices in (1, "1", "auto")
+            or (isinstance(trainer.devices, list) and len(trainer.devices) == 1),
+            "Whole-graph training has no work to divide: use --trainer.devices 1, or name one "
+            "GPU as in --trainer.devices [2].",
+        )
+        require(trainer.num_nodes == 1, "Whole-graph training takes --trainer.num_nodes 1.")
+        for name in ("max_epochs", "max_steps", "limit_train_batches", "limit_val_batches"):
+            require(trainer[name] != 0, f"--trainer.{name} 0 leaves no epoch to choose as best.")
+
+    def instantiate_classes(self) -> None:
+        """Everything but the Trainer, whose folders wait until the data has been read."""
+        try:
+            self.config_init = self.parser.instantiate(self.config)
+        except (TypeError, ValueError) as error:
+            raise InputError(first_line(error)) from error
+        self.model, self.datamodule = self.config_init.model, self.config_init.data
+        self.model.run_settings = {
+            "seed_everything": self.config.seed_everything,
+            "early_stopping": self.config.early_stopping.as_dict(),
+            "trainer": {name: self.config.trainer[name] for name in _SAVED_TRAINER_OPTIONS},
+        }
+
+    @property
+    def root(self) -> Path:
+        return Path(self.config.trainer.default_root_dir or ".").expanduser()
+
+    def as_yaml(self) -> str:
+        """A config that repeats this run, with the data set and split that were really used."""
+        config = self.config.clone()
+        config.update(Namespace(self.datamodule.settings), "data")
+        for name in ("ckpt_path", *self._options):
+            config.pop(name)
+        return self.parser.dump(config, skip_validation=True)
+
+
+def _configs_first(args: Sequence[str]) -> list[str]:
+    """jsonargparse goes by position, so a config would beat the flags typed before it."""
+    finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    finder.add_argument("-c", "--config", action="append", default=[])
+    try:
+        found, rest = finder.parse_known_args(args)
+    except argparse.ArgumentError as error:
+        raise InputError(str(error)) from error
+    return [f"--config={find_config(name)}" for name in found.config] + rest

@@ -1,0 +1,74 @@
+"""What a run prints."""
+
+from collections.abc import Sequence
+
+from gcn_lightning.graph.splits import TEST, TRAIN, VAL, split_name
+from gcn_lightning.inference.evaluation import Evaluation
+from gcn_lightning.training.datamodule import GraphDataModule
+
+SCORE_TITLES = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro-F1",
+    "micro_f1": "micro-F1",
+    "roc_auc": "ROC AUC",
+    "loss": "loss",
+}
+_MOST_ROWS = 50
+
+
+def summary(data: GraphDataModule) -> str:
+    graph, split = data.graph, data.split
+    train, val, test = (len(split.nodes(role)) for role in (TRAIN, VAL, TEST))
+    direction = "directed" if graph.edges.directed else "undirected"
+    classes = "labels, several a node" if graph.labels.multilabel else "classes"
+    return "\n".join(
+        [
+            *graph.notes,
+            f"{graph.name}: {graph.num_nodes:,} nodes, {len(graph.edges):,} {direction} edges, "
+            f"{graph.x.shape[1]:,} features, {len(graph.labels.classes):,} {classes}",
+            f"{split}: {train:,} train, {val:,} val, {test:,} test",
+        ]
+    )
+
+
+def scores(evaluation: Evaluation, classes: bool) -> str:
+    role = "Validation" if evaluation["role"] == "val" else "Test"
+    split = split_name(evaluation["split"], evaluation["split_seed"])
+    title = f"{role} scores on {evaluation['nodes']:,} nodes of {evaluation['dataset']}, {split}:"
+    rows = [
+        (heading, evaluation[name], evaluation["baseline"].get(name, ""))
+        for name, heading in SCORE_TITLES.items()
+        if name in evaluation
+    ]
+    parts = [title, table(("", "model", "majority baseline"), rows)]
+    if classes:
+        rows_by_class = [tuple(row.values()) for row in evaluation["per_class"]]
+        rows_by_class = [(str(name), *rest) for name, *rest in rows_by_class]
+        parts += ["", table(("class", "nodes", "precision", "recall", "F1"), rows_by_class)]
+    return "\n".join(parts)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Aligned columns: text to the left, numbers to the right."""
+    shown = [header, *([_cell(value) for value in row] for row in rows[:_MOST_ROWS])]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(header))]
+    lines = [
+        "  ".join(
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, numeric, strict=True)
+        )
+        for row in shown
+    ]
+    if len(rows) > _MOST_ROWS:
+        lines.append(f"... and {len(rows) - _MOST_ROWS:,} more")
+    return "\n".join(f"  {line}".rstrip() for line in lines)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    # Users' text must not reach the terminal as control codes.
+    return str(value) if str(value).isprintable() else repr(value)

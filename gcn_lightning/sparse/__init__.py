@@ -1,0 +1,1 @@
+"""The one sparse operator: its product, normalisation, neighbourhoods and random masks."""

@@ -1,0 +1,1 @@
+"""The LightningModule, the DataModule, their callbacks and the checkpoint format."""

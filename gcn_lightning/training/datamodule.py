@@ -1,0 +1,191 @@
+"""The LightningDataModule: a graph, its split, and DropEdge."""
+
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningDataModule
+
+from gcn_lightning.errors import InputError, examples, require, require_range
+from gcn_lightning.graph.record import Graph
+from gcn_lightning.graph.schema import Schema
+from gcn_lightning.graph.splits import ROLE_NAMES, TEST, TRAIN, VAL, Split, SplitKind, make_split
+from gcn_lightning.loaders.batch import Batch
+from gcn_lightning.loaders.whole import WholeGraphLoader
+from gcn_lightning.readers.download import Unavailable
+from gcn_lightning.readers.shipped import SHIPPED_CORA
+from gcn_lightning.readers.source import Source, read_graph
+from gcn_lightning.sparse.adjacency import Adjacency, Normalization
+from gcn_lightning.sparse.noise import Noise
+
+
+class _Loaded(NamedTuple):
+    graph: Graph
+    split: Split
+    source: Source
+
+
+class GraphDataModule(LightningDataModule):
+    """A graph and its split.
+
+    Args:
+        split: `public` comes with the data; `full` also trains on the nodes that it leaves out;
+            `pygcn` takes rows 0-139, 200-499 and 500-1499; `per_class` draws 20 a class, 500 and
+            1,000; `random` draws 60, 20 and 20% of each class. `auto` is `public` where there is
+            one, and otherwise `random`.
+        split_seed: Which drawn or stored split.
+        drop_edge: Share of edges dropped in each training epoch.
+        normalization: Of the adjacency: `symmetric` is D^-1/2 (A + I) D^-1/2, `row` is
+            D^-1 (A + I), and `first_order` is I + D^-1/2 A D^-1/2.
+    """
+
+    def __init__(
+        self,
+        split: SplitKind = "auto",
+        split_seed: int = 0,
+        drop_edge: float = 0.0,
+        normalization: Normalization = "symmetric",
+        **source: Any,
+    ) -> None:
+        super().__init__()
+        require_range("data.split_seed", split_seed, 0, 2**32)
+        require_range("data.drop_edge", drop_edge, 0, 1)
+        self._source = Source(**source)
+        self._split_kind, self._split_seed = split, split_seed
+        self._drop_edge, self._normalization = drop_edge, normalization
+        self._schema: Schema | None = None
+        self._training = True
+        self._adjacency: Adjacency | None = None
+
+    # Everything is read on first use, because a checkpoint's schema arrives after `setup`.
+
+    @property
+    def graph(self) -> Graph:
+        return self._loaded.graph
+
+    @property
+    def split(self) -> Split:
+        """The roles of the nodes. Those that a trained model has seen keep theirs."""
+        graph, split, _ = self._loaded
+        return (
+            split if self._schema is None else self._schema.honoured(graph, split, self._training)
+        )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Plain values that give the same graph and split again, with each `auto` resolved."""
+        return asdict(self._loaded.source) | {
+            "split": self._loaded.split.kind,
+            "split_seed": self._split_seed,
+            "drop_edge": self._drop_edge,
+            "normalization": self._normalization,
+        }
+
+    def follow(self, schema: Schema, training: bool) -> None:
+        """Encode features and order classes as a trained model expects."""
+        if "_loaded" in vars(self) and (
+            self.graph.encoding != schema.encoding
+            or self.graph.labels.classes[: len(schema.classes)] != schema.classes
+        ):
+            del self._loaded
+            self._adjacency = None
+        self._schema, self._training = schema, training
+
+    def training_schema(self) -> Schema:
+        """Describe the data to a model that is about to be trained on it."""
+        graph, split = self.graph, self.split
+        train = self._scored(TRAIN)
+        self._scored(VAL)
+        require(
+            np.count_nonzero(graph.labels.counts(train)) > 1,
+            f"The training nodes of {graph.name} all have one class. There must be two or more.",
+        )
+        schema = Schema.of(graph, split)
+        return schema if self._schema is None else self._schema.extended(schema)
+
+    @cached_property
+    def _loaded(self) -> _Loaded:
+        source, kind = self._source, self._split_kind
+        may_substitute = source.dataset == "cora" and kind == "auto"
+        if may_substitute and self._schema is not None:
+            may_substitute = False
+            if self._schema.dataset == SHIPPED_CORA:
+                source = replace(source, dataset=SHIPPED_CORA)
+        try:
+            graph = read_graph(source, self._schema)
+        except Unavailable as error:
+            if not may_substitute:
+                raise
+            source = replace(source, dataset=SHIPPED_CORA)
+            graph = read_graph(source)
+            note = f"Using the shipped copy of Cora, which lacks the public split. {error}"
+            graph = replace(graph, notes=(note, *graph.notes))
+        if kind == "auto" and source.dataset == SHIPPED_CORA:
+            kind = "per_class"
+        return _Loaded(graph, make_split(graph, kind, self._split_seed), source)
+
+    def train_dataloader(self) -> WholeGraphLoader:
+        return self._loader(TRAIN)
+
+    def val_dataloader(self) -> WholeGraphLoader:
+        return self._loader(VAL)
+
+    def test_dataloader(self) -> WholeGraphLoader:
+        return self._loader(TEST)
+
+    def predict_dataloader(self) -> WholeGraphLoader:
+        return self._loader(None)
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, index: int) -> Batch:
+        return batch  # the loaders keep it there
+
+    def _scored(self, role: int) -> np.ndarray:
+        graph, split = self.graph, self.split
+        nodes = split.nodes(role)
+        nodes = nodes[graph.labels.known[nodes]]
+        require(
+            len(nodes),
+            f"The {split} of {graph.name} has no labelled {ROLE_NAMES[role]} nodes. "
+            "Label more nodes, or choose another split.",
+        )
+        if self._schema is not None:
+            first_new = len(self._schema.classes)
+            new = first_new + np.flatnonzero(graph.labels.counts(nodes)[first_new:])
+            if len(new):
+                names = examples(graph.labels.classes[index] for index in new)
+                raise InputError(f"{graph.name} has classes new to the model: {names}. Fit anew.")
+        return nodes
+
+    def _loader(self, role: int | None) -> WholeGraphLoader:
+        """A loader for the labelled nodes with this role, or for all nodes."""
+        trainer = self.trainer
+        if trainer is None:
+            raise RuntimeError("Loaders depend on the model: pass this as a Trainer's datamodule.")
+        module: Any = trainer.lightning_module
+        training, device = trainer.state.fn == "fit", trainer.strategy.root_device
+        self.follow(module.schema, training)
+        graph, edges = self.graph, self.graph.edges
+        if self._adjacency is None or self._adjacency.device != device:
+            self._adjacency = Adjacency(
+                edges.edge_index,
+                edges.edge_weight,
+                graph.num_nodes,
+                edges.directed,
+                self._normalization,
+                device,
+            )
+
+        def noise() -> Noise:
+            return Noise((module.seed, trainer.current_epoch), device)
+
+        return WholeGraphLoader(
+            graph,
+            self._adjacency,
+            targets=np.arange(graph.num_nodes) if role is None else self._scored(role),
+            hops=module.architecture.hops,
+            whole=training and module.architecture.takes_statistics,
+            noise=noise if role == TRAIN else None,
+            drop_edge=self._drop_edge,
+        )

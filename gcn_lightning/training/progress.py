@@ -1,0 +1,86 @@
+"""The progress bar and the TensorBoard log. Both go by the clock, not by the epoch."""
+
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from lightning.pytorch import Trainer
+from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.loggers import TensorBoardLogger
+from tqdm import tqdm
+
+from gcn_lightning.training.module import GCNModule
+
+_SECONDS_BETWEEN_FLUSHES = 2.0
+
+
+class EpochBar(ProgressBar):
+    """One bar for the whole fit, where Lightning's draws two for every epoch."""
+
+    _bar: tqdm | None = None
+
+    def on_train_start(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
+        self._bar = tqdm(
+            desc="Training",
+            unit="epoch",
+            initial=trainer.current_epoch,
+            total=None if trainer.max_epochs == -1 else trainer.max_epochs,
+            mininterval=0.2 if sys.stderr.isatty() else 10,  # a log file keeps every redraw
+            leave=False,
+        )
+
+    def on_train_epoch_end(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
+        assert self._bar is not None
+        scores = " ".join(f"{name}={value:.3f}" for name, value in module.latest.items())
+        self._bar.set_postfix_str(scores, refresh=False)
+        self._bar.update()
+
+    def on_train_end(self, *_: Any) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    on_exception = on_train_end
+
+
+class BatchedTensorBoardLogger(TensorBoardLogger):
+    """Writes one event per epoch, and many events at a time."""
+
+    def __init__(self, save_dir: str, version: int) -> None:
+        super().__init__(save_dir, version=version, default_hp_metric=False, max_queue=100_000)
+        self._pending: list[tuple[Mapping[str, float], int | None, float]] = []
+        self._due = time.monotonic() + _SECONDS_BETWEEN_FLUSHES
+
+    def log_hyperparams(self, params: Any, metrics: Any = None, step: int | None = None) -> None:
+        from torch.utils.tensorboard.summary import hparams
+
+        flat = {
+            f"{section}.{name}": value if isinstance(value, int | float) else str(value)
+            for section, values in params.items()
+            for name, value in values.items()
+        }
+        # Only names the curves to show beside the settings; the base class would add a point.
+        for summary in hparams(flat, dict.fromkeys(["val_loss", "val_accuracy"], 0)):
+            self.experiment.file_writer.add_summary(summary)
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self._pending.append((metrics, step, time.time()))
+        self.save()
+
+    def save(self) -> None:
+        if time.monotonic() >= self._due:
+            self._flush()
+
+    def finalize(self, status: str) -> None:
+        self._flush()
+        self.experiment.close()
+
+    def _flush(self) -> None:
+        from tensorboard.compat.proto.summary_pb2 import Summary
+
+        for metrics, step, when in self._pending:
+            values = [Summary.Value(tag=tag, simple_value=value) for tag, value in metrics.items()]
+            self.experiment.file_writer.add_summary(Summary(value=values), step, when)
+        self._pending.clear()
+        self.experiment.flush()
+        self._due = time.monotonic() + _SECONDS_BETWEEN_FLUSHES
