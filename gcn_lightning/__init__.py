@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gcn_lightning.api import Model as Model
+    from gcn_lightning.api import fit as fit
+    from gcn_lightning.api import load as load
     from gcn_lightning.errors import InputError as InputError
     from gcn_lightning.training.datamodule import GraphDataModule as GraphDataModule
     from gcn_lightning.training.early_stopping import EarlyStopping as EarlyStopping
@@ -17,6 +20,9 @@ _HOMES = {
     "GCNModule": "training.module",
     "GraphDataModule": "training.datamodule",
     "InputError": "errors",
+    "Model": "api",
+    "fit": "api",
+    "load": "api",
 }
 __all__ = list(_HOMES)
 

@@ -35,7 +35,7 @@ def _evaluate(verb: str, role: Literal["val", "test"], args: Sequence[str]) -> N
     name = run.settings.config.output
     path = name and output_path(name, (".json",))
     evaluation = run.evaluate(role)
-    print(*run.data.graph.notes, text.scores(evaluation, classes=True), sep="\n")
+    print(*text.notes(run.data.graph), text.scores(evaluation, classes=True), sep="\n")
     if path:
         write_json(evaluation, path)
 
@@ -53,7 +53,7 @@ def predict(args: Sequence[str]) -> None:
     guarded = write_table(table, path)
     graph = run.data.graph
     written = f"Wrote {len(table):,} predictions for {graph.name}, {run.data.split}, to {path}"
-    print(*graph.notes, written, sep="\n")
+    print(*text.notes(graph), written, sep="\n")
     if guarded:
         print(
             f"{guarded:,} cells got a leading apostrophe, so that a spreadsheet will not run them "

@@ -13,6 +13,7 @@ from gcn_lightning.errors import GCNError, InputError, Interrupted, first_line
 
 #: Each verb is a function of that name in one module of this package.
 VERBS = {
+    "inspect": ("inspection", "Show how a graph is read and split, without training"),
     "fit": ("lightning", "Train a model, and save its best and last checkpoints"),
     "validate": ("lightning", "Score a checkpoint on the validation nodes"),
     "test": ("lightning", "Score a checkpoint on the test nodes"),
@@ -30,6 +31,7 @@ examples:
   gcn fit --config configs/cora.yaml
   gcn test --ckpt_path best
   gcn predict --ckpt_path best --output predictions.csv
+  gcn fit --data.nodes people.csv --data.edges links.csv --data.label team
 
 gcn COMMAND --help lists a command's options."""
 

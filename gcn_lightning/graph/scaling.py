@@ -1,33 +1,58 @@
-"""Preparing features that arrive as one matrix, from a data set or a PyG object."""
+"""Laying out and scaling a matrix of features."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
 
 from gcn_lightning.errors import require
+from gcn_lightning.graph.limits import check_memory
 from gcn_lightning.graph.record import Encoding, Features
 
 Scaling = Literal["auto", "none", "row", "column"]
 
 _SPARSE_BELOW = 0.1  # the share of non-zeros at which sparse and dense products cost the same
+_ROWS_IN_CACHE = 1 << 13
 _FARTHEST = 10  # standard deviations; one wild value must not decide its neighbours' classes
 
 
 def best_layout(x: Features) -> Features:
     """float32, as CSR or dense, whichever multiplies faster."""
-    stored = x.count_nonzero() if sp.issparse(x) else np.count_nonzero(x)
-    if stored < _SPARSE_BELOW * x.shape[0] * x.shape[1]:
+    if _stored(x) < _SPARSE_BELOW * x.shape[0] * x.shape[1]:
         return sp.csr_array(x, dtype=np.float32)
-    return np.ascontiguousarray(x.toarray() if sp.issparse(x) else x, dtype=np.float32)
+    return np.ascontiguousarray(_dense(x), dtype=np.float32)
+
+
+def side_by_side(blocks: Sequence[Features]) -> Features:
+    """One matrix in the best layout, without ever making a sparse result dense."""
+    rows, width = blocks[0].shape[0], sum(block.shape[1] for block in blocks)
+    sparse = sum(map(_stored, blocks)) < _SPARSE_BELOW * rows * width
+    needed = 16 * sum(map(_stored, blocks)) if sparse else 4 * rows * width
+    check_memory("The features", needed, "Leave columns out with --data.exclude.")
+    if sparse:
+        return sp.hstack([sp.csc_array(block) for block in blocks], "csc", np.float32).tocsr()
+    x = np.empty((rows, width), np.float32)
+    for start in range(0, rows, _ROWS_IN_CACHE):
+        part = slice(start, start + _ROWS_IN_CACHE)
+        np.concatenate([_dense(block[part]) for block in blocks], 1, out=x[part])
+    return x
+
+
+def _stored(x: Features) -> int:
+    return x.nnz if sp.issparse(x) else int(np.count_nonzero(x))
+
+
+def _dense(x: Features) -> np.ndarray:
+    return x.toarray() if sp.issparse(x) else x
 
 
 def fit_scaling(x: Features, scaling: Scaling) -> Encoding:
     """`auto` leaves values from 0 to 1 alone, and scales any others column by column."""
     values = x.data if sp.issparse(x) else x
     if scaling == "auto":
-        scaling = "none" if ((values >= 0) & (values <= 1)).all() else "column"
-    encoding: Encoding = {"kind": "matrix", "width": x.shape[1], "scaling": scaling}
+        scaling = "column" if ((values < 0) | (values > 1)).any() else "none"
+    encoding: Encoding = {"width": x.shape[1], "scaling": scaling}
     if scaling == "column" and sp.issparse(x):
         # By the root mean square of the stored values. Centring would fill the zeros in.
         squares = np.square(_finite(values), dtype=np.float64)
@@ -49,7 +74,7 @@ def apply_scaling(name: str, x: Features, encoding: Encoding) -> Features:
         f"{name} has {x.shape[1]:,} features; the model was trained on {encoding['width']:,}.",
     )
     if "mean" in encoding:
-        x = (x.toarray() if sp.issparse(x) else x) - np.array(encoding["mean"], np.float32)
+        x = _dense(x) - np.array(encoding["mean"], np.float32)
     sparse = sp.issparse(x)
     values = _finite(x.data if sparse else x)
     if encoding["scaling"] == "column":

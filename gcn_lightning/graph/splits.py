@@ -8,10 +8,16 @@ import numpy as np
 from gcn_lightning.errors import require
 from gcn_lightning.graph.record import Graph
 
-SplitKind = Literal["auto", "public", "full", "pygcn", "per_class", "random"]
+SplitKind = Literal["auto", "public", "full", "pygcn", "per_class", "random", "column"]
+STORED_KINDS = ("public", "full", "column")
 
 UNUSED, TRAIN, VAL, TEST = range(4)
 ROLE_NAMES = (None, "train", "val", "test")
+ROLE_WORDS = {
+    **dict.fromkeys(["train", "training"], TRAIN),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], VAL),
+    **dict.fromkeys(["test", "testing"], TEST),
+}
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,24 @@
-"""Where a graph comes from, and choosing its reader."""
+"""The settings that say where a graph comes from and how to read it."""
 
-from dataclasses import dataclass, replace
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-from gcn_lightning.errors import InputError, require
-from gcn_lightning.graph.record import Graph
-from gcn_lightning.graph.scaling import Scaling, apply_scaling, best_layout, fit_scaling
-from gcn_lightning.graph.schema import Schema
-from gcn_lightning.readers.planetoid import FOLDERS, read_planetoid
-from gcn_lightning.readers.shipped import SHIPPED_CORA, read_shipped_cora
+from gcn_lightning.graph.scaling import Scaling
+from gcn_lightning.readers.planetoid import FOLDERS
+from gcn_lightning.readers.shipped import SHIPPED_CORA
+
+# Python may pass data itself. The command line must see `str`: given `Any`, it would build
+# whatever class a config or checkpoint names.
+if TYPE_CHECKING:
+    PathOrData = Any
+else:
+    PathOrData = str
 
 BUILT_IN = (*FOLDERS, SHIPPED_CORA)
+PLACES = ("dataset", "nodes", "edges")
+ColumnKind = Literal["numeric", "boolean", "categorical", "date", "text", "vector", "tokens"]
 
 
 @dataclass(frozen=True)
@@ -17,27 +26,69 @@ class Source:
     """The graph to read.
 
     Args:
-        dataset: `cora`, `citeseer`, `pubmed` or `cora-linqs`.
-        feature_scaling: `row` makes each node's features sum to one, as the papers do for word
-            counts. `column` standardises each feature. `auto` does that unless all lie from 0 to 1.
+        dataset: `cora` (the default), `citeseer`, `pubmed`, `cora-linqs`, an .npz file or a LINQS
+            .content file.
+        nodes: A table with a row for each node: CSV, TSV, Parquet or separated by spaces.
+        edges: A table with a row for each edge.
+        label: The node column to predict.
+        id: The node column that the edges refer to. By default, the one that they match.
+        exclude: Node columns to leave out of the features.
+        columns: Kinds of node columns, in place of the guesses, as in '{zip: categorical}'.
+        split_column: A node column of train, val and test, to use as the split.
+        multilabel: Whether a node may have several labels. By default, whether some do.
+        source: The edge column where edges start.
+        target: The edge column where they end.
+        weight: The edge column of weights, or `none`. By default, one named weight.
+        directed: Send messages only from source to target.
+        unknown_nodes: What to do when edges name nodes that the node table lacks.
+        structure: Add features made from the edges. By default, only if there are no others.
+        decimal_comma: Whether 1,234 is a little over one. Needed only where cells leave it open.
+        day_first: Whether 01/02/2024 is in February. Needed only where cells leave it open.
+        feature_scaling: For a `dataset`. `row` makes each node's features sum to one, as the
+            papers do for word counts. `column` standardises each feature. `auto` does that unless
+            all lie from 0 to 1.
     """
 
-    dataset: str = "cora"
+    dataset: PathOrData | None = None
+    nodes: PathOrData | None = None
+    edges: PathOrData | None = None
+    label: str | None = None
+    id: str | None = None
+    exclude: list[str] | str | None = None
+    columns: dict[str, ColumnKind] | None = None
+    split_column: str | None = None
+    multilabel: bool | None = None
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    directed: bool = False
+    unknown_nodes: Literal["refuse", "drop", "add"] = "refuse"
+    structure: bool | None = None
+    decimal_comma: bool | None = None
+    day_first: bool | None = None
     feature_scaling: Scaling = "auto"
 
+    @property
+    def has_tables(self) -> bool:
+        return self.nodes is not None or self.edges is not None
 
-def read_graph(source: Source, schema: Schema | None = None) -> Graph:
-    """The graph, with the features and class order of a trained model if its `schema` is given."""
-    name = source.dataset
-    if name not in BUILT_IN:
-        raise InputError(f"--data.dataset must be one of {', '.join(BUILT_IN)}, not {name!r}.")
-    if schema is not None:
-        require(
-            name == schema.dataset,
-            f"The model was trained on {schema.dataset}, whose nodes and words are numbered "
-            f"differently from those of {name}.",
-        )
-    graph = read_shipped_cora() if name == SHIPPED_CORA else read_planetoid(name)
-    x = best_layout(graph.x)
-    encoding = schema.encoding if schema else fit_scaling(x, source.feature_scaling)
-    return replace(graph, x=apply_scaling(graph.name, x, encoding), encoding=encoding)
+    @property
+    def built_in(self) -> str | None:
+        if self.has_tables or not isinstance(self.dataset, str | None):
+            return None
+        name = (self.dataset or "cora").lower()
+        return name if name in BUILT_IN else None
+
+    def plain(self) -> dict[str, Any]:
+        """Settings that work from any folder. Data in memory is left out."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        for place in PLACES:
+            path = as_path(values[place])
+            values[place] = path and str(path.absolute())
+        if self.has_tables or self.built_in:
+            values["dataset"] = self.built_in
+        return values
+
+
+def as_path(place: PathOrData) -> Path | None:
+    return Path(place).expanduser() if isinstance(place, str | os.PathLike) else None

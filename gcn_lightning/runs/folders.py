@@ -65,6 +65,16 @@ def find_checkpoint(name: str, root: Path) -> Path:
     )
 
 
+def moved_with(place: str, old_root: str, checkpoint: Path) -> str:
+    """Where data is now, if it lay in a fit's folder and that has been moved or copied whole."""
+    path, folders = Path(place), checkpoint.absolute().parents
+    if path.is_relative_to(old_root) and len(folders) > 2 and folders[1].name == "checkpoints":
+        moved = folders[2] / path.relative_to(old_root)
+        if moved.exists():
+            return str(moved)
+    return place
+
+
 def _versions(folder: Path) -> list[int]:
     numbers = (path.name.removeprefix("version_") for path in folder.glob("version_*"))
     return [int(number) for number in numbers if number.isdecimal()]

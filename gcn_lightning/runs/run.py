@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import lightning
 import torch
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -81,6 +82,18 @@ class Run:
         """[nodes, classes], in the graph's order."""
         batches: Any = self._plain_trainer().predict(self.module, datamodule=self.data)
         return torch.cat(batches)
+
+    def checkpoint(self) -> dict[str, Any]:
+        """The model as it stands, in the form of best.ckpt."""
+        if self.settings.verb != "fit" and self.settings.checkpoint is not None:
+            return self.settings.checkpoint
+        checkpoint = {
+            "pytorch-lightning_version": lightning.__version__,
+            "hyper_parameters": dict(self.module.hparams),
+            "state_dict": self.module.state_dict(),
+        }
+        self.module.on_save_checkpoint(checkpoint)
+        return checkpoint
 
     def _resume_from(self) -> Path | None:
         checkpoint, path = self.settings.checkpoint, self.settings.checkpoint_path

@@ -1,6 +1,7 @@
 """The LightningCLI: from defaults, a checkpoint, configs and flags to Lightning's objects."""
 
 import argparse
+import os
 import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -11,7 +12,8 @@ from jsonargparse import Namespace
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from gcn_lightning.errors import InputError, first_line, require, require_range
-from gcn_lightning.runs.folders import find_checkpoint, find_config
+from gcn_lightning.readers.source import PLACES
+from gcn_lightning.runs.folders import find_checkpoint, find_config, moved_with
 from gcn_lightning.training.checkpoint import Trained, read_checkpoint
 from gcn_lightning.training.datamodule import GraphDataModule
 from gcn_lightning.training.early_stopping import EarlyStopping
@@ -35,6 +37,7 @@ _SAVED_TRAINER_OPTIONS = (
     "gradient_clip_algorithm",
     "check_val_every_n_epoch",
 )
+_SAVED_SECTIONS = ("seed_everything", "model", "data", "early_stopping")
 _PRECISIONS = ("None", "32", "32-true", "bf16-mixed", "16-mixed")
 
 
@@ -61,7 +64,7 @@ class Settings(LightningCLI):
     Args:
         verb: The command, for its help text and messages.
         args: Command-line words.
-        overrides: Values by dotted flag name, from Python.
+        overrides: Values from Python, by flag name with or without its section.
         options: The verb's own flags, each with the keywords of `add_argument`.
         checkpoint: One that is already in memory, in place of `--ckpt_path`.
     """
@@ -80,6 +83,7 @@ class Settings(LightningCLI):
         self.verb, self.checkpoint = verb, checkpoint
         self.checkpoint_path: Path | None = None
         self._overrides, self._options = dict(overrides or {}), options or {}
+        self._in_memory: dict[str, Any] = {}
         super().__init__(
             GCNModule,
             GraphDataModule,
@@ -105,11 +109,11 @@ class Settings(LightningCLI):
             parser.add_argument(f"--{name}", **keywords)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        words = _configs_first(args)
+        words, overrides = _configs_first(args), self._parsable_overrides()
 
         def parse(base: Namespace | None) -> Namespace:
             config = parser.parse_args(words, base)
-            return parser.parse_object(self._overrides, config) if self._overrides else config
+            return parser.parse_object(overrides, config) if overrides else config
 
         self.config = parse(None)
         if self.checkpoint is None and self.config.ckpt_path is not None:
@@ -119,15 +123,34 @@ class Settings(LightningCLI):
             self.config = parse(parser.parse_object(self._saved_settings(self.checkpoint)))
         self._check()
 
+    def _parsable_overrides(self) -> dict[str, Any]:
+        """Full flag names with plain values. Data in memory is set aside."""
+        flags = [action.dest for action in self.parser._actions]
+        overrides = {}
+        for name, value in self._overrides.items():
+            flag = next((flag for flag in flags if name in (flag, flag.partition(".")[2])), name)
+            value = os.fspath(value) if isinstance(value, os.PathLike) else value
+            place = flag.removeprefix("data.")
+            if place in PLACES and not isinstance(value, str | None):
+                self._in_memory[place], value = value, None
+            overrides[flag] = list(value) if isinstance(value, tuple) else value
+        return overrides
+
     def _saved_settings(self, checkpoint: dict[str, Any]) -> dict[str, Any]:
-        saved = Trained.read(checkpoint).settings
-        sections = ("seed_everything", "model", "data", "early_stopping")
-        trainer = {
-            name: value
-            for name, value in saved.get("trainer", {}).items()
-            if name in _SAVED_TRAINER_OPTIONS
+        trained = Trained.read(checkpoint)
+        saved = trained.settings
+        trainer = saved.get("trainer", {})
+        restored = {name: saved[name] for name in _SAVED_SECTIONS if name in saved}
+        restored["trainer"] = {
+            key: trainer[key] for key in _SAVED_TRAINER_OPTIONS if key in trainer
         }
-        return {name: saved[name] for name in sections if name in saved} | {"trainer": trainer}
+        data = restored["data"] = dict(restored["data"])
+        for place in PLACES:
+            if data.get(place) and self.checkpoint_path is not None:
+                data[place] = moved_with(data[place], trained.root, self.checkpoint_path)
+        if self.config.data.dataset is not None or "dataset" in self._in_memory:
+            data["nodes"] = data["edges"] = None
+        return restored
 
     def _check(self) -> None:
         trainer = self.config.trainer
@@ -153,6 +176,7 @@ class Settings(LightningCLI):
         except (TypeError, ValueError) as error:
             raise InputError(first_line(error)) from error
         self.model, self.datamodule = self.config_init.model, self.config_init.data
+        self.datamodule.supply(**self._in_memory)
         self.model.run_settings = {
             "seed_everything": self.config.seed_everything,
             "early_stopping": self.config.early_stopping.as_dict(),
@@ -166,7 +190,8 @@ class Settings(LightningCLI):
     def as_yaml(self) -> str:
         """A config that repeats this run, with the data set and split that were really used."""
         config = self.config.clone()
-        config.update(Namespace(self.datamodule.settings), "data")
+        for name, value in self.datamodule.settings.items():
+            config[f"data.{name}"] = value
         for name in ("ckpt_path", *self._options):
             config.pop(name)
         return self.parser.dump(config, skip_validation=True)

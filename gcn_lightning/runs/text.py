@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gcn_lightning.graph.record import Graph
 from gcn_lightning.graph.splits import TEST, TRAIN, VAL, split_name
 from gcn_lightning.inference.evaluation import Evaluation
 from gcn_lightning.training.datamodule import GraphDataModule
@@ -16,14 +17,25 @@ SCORE_TITLES = {
 _MOST_ROWS = 50
 
 
+def notes(graph: Graph) -> list[str]:
+    """What was decided, merged or left out in reading."""
+    lines = list(graph.notes)
+    if graph.edges.merged:
+        lines.append(f"Merged {graph.edges.merged:,} edges with others between the same nodes.")
+    return lines
+
+
 def summary(data: GraphDataModule) -> str:
     graph, split = data.graph, data.split
     train, val, test = (len(split.nodes(role)) for role in (TRAIN, VAL, TEST))
     direction = "directed" if graph.edges.directed else "undirected"
+    left_out = [f"{c['name']!r} ({c['reason']})" for c in graph.encoding.get("left_out", ())]
+    more = f" and {len(left_out) - 10:,} more" if len(left_out) > 10 else ""
     classes = "labels, several a node" if graph.labels.multilabel else "classes"
     return "\n".join(
         [
-            *graph.notes,
+            *notes(graph),
+            *([f"Left out: {', '.join(left_out[:10])}{more}."] if left_out else []),
             f"{graph.name}: {graph.num_nodes:,} nodes, {len(graph.edges):,} {direction} edges, "
             f"{graph.x.shape[1]:,} features, {len(graph.labels.classes):,} {classes}",
             f"{split}: {train:,} train, {val:,} val, {test:,} test",

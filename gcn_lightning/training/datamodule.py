@@ -1,6 +1,6 @@
 """The LightningDataModule: a graph, its split, and DropEdge."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,12 +11,22 @@ from lightning.pytorch import LightningDataModule
 from gcn_lightning.errors import InputError, examples, require, require_range
 from gcn_lightning.graph.record import Graph
 from gcn_lightning.graph.schema import Schema
-from gcn_lightning.graph.splits import ROLE_NAMES, TEST, TRAIN, VAL, Split, SplitKind, make_split
+from gcn_lightning.graph.splits import (
+    ROLE_NAMES,
+    STORED_KINDS,
+    TEST,
+    TRAIN,
+    VAL,
+    Split,
+    SplitKind,
+    make_split,
+)
 from gcn_lightning.loaders.batch import Batch
 from gcn_lightning.loaders.whole import WholeGraphLoader
 from gcn_lightning.readers.download import Unavailable
+from gcn_lightning.readers.read import read_graph
 from gcn_lightning.readers.shipped import SHIPPED_CORA
-from gcn_lightning.readers.source import Source, read_graph
+from gcn_lightning.readers.source import Source
 from gcn_lightning.sparse.adjacency import Adjacency, Normalization
 from gcn_lightning.sparse.noise import Noise
 
@@ -33,8 +43,8 @@ class GraphDataModule(LightningDataModule):
     Args:
         split: `public` comes with the data; `full` also trains on the nodes that it leaves out;
             `pygcn` takes rows 0-139, 200-499 and 500-1499; `per_class` draws 20 a class, 500 and
-            1,000; `random` draws 60, 20 and 20% of each class. `auto` is `public` where there is
-            one, and otherwise `random`.
+            1,000; `random` draws 60, 20 and 20% of each class. `column` follows `split_column`.
+            `auto` is `column` or `public` where there is one, and otherwise `random`.
         split_seed: Which drawn or stored split.
         drop_edge: Share of edges dropped in each training epoch.
         normalization: Of the adjacency: `symmetric` is D^-1/2 (A + I) D^-1/2, `row` is
@@ -76,12 +86,16 @@ class GraphDataModule(LightningDataModule):
     @property
     def settings(self) -> dict[str, Any]:
         """Plain values that give the same graph and split again, with each `auto` resolved."""
-        return asdict(self._loaded.source) | {
+        return self._loaded.source.plain() | {
             "split": self._loaded.split.kind,
             "split_seed": self._split_seed,
             "drop_edge": self._drop_edge,
             "normalization": self._normalization,
         }
+
+    def supply(self, **places: Any) -> None:
+        """Set `dataset`, `nodes` or `edges` to data in memory, which no config can hold."""
+        self._source = replace(self._source, **places)
 
     def follow(self, schema: Schema, training: bool) -> None:
         """Encode features and order classes as a trained model expects."""
@@ -97,18 +111,24 @@ class GraphDataModule(LightningDataModule):
         """Describe the data to a model that is about to be trained on it."""
         graph, split = self.graph, self.split
         train = self._scored(TRAIN)
-        self._scored(VAL)
         require(
             np.count_nonzero(graph.labels.counts(train)) > 1,
             f"The training nodes of {graph.name} all have one class. There must be two or more.",
         )
+        labelled, classes = np.count_nonzero(graph.labels.known), len(graph.labels.classes)
+        require(
+            graph.labels.multilabel or classes <= max(50, labelled / 2),
+            f"{graph.name} has {classes:,} classes among {labelled:,} labelled nodes. A label must "
+            "be a category that recurs, not a measurement or an identifier.",
+        )
+        self._scored(VAL)
         schema = Schema.of(graph, split)
         return schema if self._schema is None else self._schema.extended(schema)
 
     @cached_property
     def _loaded(self) -> _Loaded:
         source, kind = self._source, self._split_kind
-        may_substitute = source.dataset == "cora" and kind == "auto"
+        may_substitute = source.built_in == "cora" and kind == "auto"
         if may_substitute and self._schema is not None:
             may_substitute = False
             if self._schema.dataset == SHIPPED_CORA:
@@ -122,8 +142,12 @@ class GraphDataModule(LightningDataModule):
             graph = read_graph(source)
             note = f"Using the shipped copy of Cora, which lacks the public split. {error}"
             graph = replace(graph, notes=(note, *graph.notes))
-        if kind == "auto" and source.dataset == SHIPPED_CORA:
+        if kind == "auto" and source.built_in == SHIPPED_CORA:
             kind = "per_class"
+        elif source.split_column and kind in ("auto", "public"):
+            kind = "column"
+        if not self._training and graph.stored_splits is None and kind in STORED_KINDS:
+            kind = "random"  # new data for a trained model: whatever it has not seen is a test
         return _Loaded(graph, make_split(graph, kind, self._split_seed), source)
 
     def train_dataloader(self) -> WholeGraphLoader:

@@ -1,0 +1,1 @@
+"""A node table and an edge table, from files or data frames."""
