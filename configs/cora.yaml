@@ -2,7 +2,8 @@
 data:
   dataset: cora
   split: auto
-  drop_edge: 0.2
+  feature_scaling: row
+  drop_edge: 0.35
 model:
   num_layers: 2
   hidden_channels: 64
@@ -10,13 +11,14 @@ model:
   self_weights: false
   norm: none
   pair_norm: input
-  pair_norm_scale: 0.25
-  input_dropout: 0.8
-  dropout: 0.8
-  lr: 0.01
-  weight_decay: 5.0e-4
+  pair_norm_scale: 0.0866
+  input_dropout: 0.55
+  node_dropout: 0.1
+  dropout: 0.9
+  lr: 0.032
+  weight_decay: 2.47e-4
 early_stopping:
   monitor: val_accuracy
   patience: 200
 trainer:
-  max_epochs: 600
+  max_epochs: 500

@@ -18,6 +18,8 @@ VERBS = {
     "validate": ("lightning", "Score a checkpoint on the validation nodes"),
     "test": ("lightning", "Score a checkpoint on the test nodes"),
     "predict": ("lightning", "Write a prediction for every node"),
+    "benchmark": ("experiments", "Fit and test over many seeds, and compare configs"),
+    "tune": ("experiments", "Search for the settings with the best validation score"),
 }
 _HELP = """\
 usage: gcn COMMAND [options]

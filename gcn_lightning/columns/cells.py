@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +10,11 @@ import pyarrow.compute as pc
 
 from gcn_lightning.errors import InputError, first_line
 
-Column = pa.ChunkedArray | pa.Array
+Column: TypeAlias = pa.ChunkedArray | pa.Array
 
 #: What people and programs write for a gap in a column of numbers, dates or booleans.
-GAPS = pa.array(
-    ["na", "n/a", "nan", "nat", "null", "none", "nil", "?", "-", "--", ".", "#n/a", "<na>", "\\n", "unknown", "missing", "#div/0!", "#value!"]
-)
+_GAP_WORDS = "na n/a nan nat null none nil ? - -- . #n/a <na> \\n unknown missing #div/0! #value!"
+GAPS = pa.array(_GAP_WORDS.split())
 _TRUE, _FALSE = pa.array(["true", "yes", "t", "y"]), pa.array(["false", "no", "f", "n"])
 _EXPONENT = r"([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
 _WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)" + _EXPONENT
@@ -168,7 +167,7 @@ def _with_order(cells: pa.Array, gap: np.ndarray, day_first: bool) -> np.ndarray
 def _layouts(cells: list[str], day_first: bool) -> list[str]:
     from pandas.tseries.api import guess_datetime_format
 
-    layouts = {}
+    layouts: dict[str, None] = {}
     for cell in cells:
         # Digits alone, as in 1/2/24: the order is ours to set, not pandas' to guess.
         if short := re.match(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b", cell):
@@ -232,6 +231,8 @@ def find_separator(text: Column) -> str | None:
         rows, items = list_items(cells, separator)
         if len(items) > len(cells):
             starts = np.diff(rows, prepend=-1) > 0
-            if pc.any(pc.is_in(items.filter(~starts), items.filter(starts))).as_py():
+            alone = np.bincount(rows)[rows] == 1
+            pairs = ((~starts, starts), (alone, ~alone))
+            if any(pc.any(pc.is_in(items.filter(a), items.filter(b))).as_py() for a, b in pairs):
                 return separator
     return None

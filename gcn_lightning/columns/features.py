@@ -136,5 +136,6 @@ def _require_read(column: Column, failed: np.ndarray, kind: str, fitting: bool) 
         other = ", or set the column's kind with --data.columns" if fitting else ""
         raise InputError(
             f"{len(failed):,} cell(s) cannot be read as {kind}, the first in data row "
-            f"{failed[0] + 1:,}: {examples([column[failed[0]].as_py()])}. Correct or empty them{other}."
+            f"{failed[0] + 1:,}: {examples([column[failed[0]].as_py()])}. "
+            f"Correct or empty them{other}."
         )

@@ -126,9 +126,9 @@ def _codes_kind(present: Column) -> Guess:
 def _list_kind(present: Column, separator: str) -> Guess:
     rows, items = cells.list_items(present[:_SAMPLE], separator)
     lengths = np.bincount(rows)
-    if len(items) and lengths.min() == lengths.max() > 1:
-        if not len(cells.numbers(items, decimal_comma=False).failed):
-            return Guess("vector", _VECTOR_SEPARATOR)
+    even = len(items) and lengths.min() == lengths.max() > 1
+    if even and not len(cells.numbers(items, decimal_comma=False).failed):
+        return Guess("vector", _VECTOR_SEPARATOR)
     return Guess("tokens", separator)
 
 

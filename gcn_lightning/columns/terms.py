@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from gcn_lightning.columns.cells import Column, as_text, distinct, list_items
 from gcn_lightning.graph.record import Encoding
+from gcn_lightning.graph.scaling import unit_rows
 
 MOST_TERMS = 20_000
 #: Scripts that put no spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
@@ -81,5 +82,5 @@ def apply_terms(counts: Counts, fitted: Encoding) -> sp.csr_array:
         matrix.data = (1 + np.log(matrix.data)) * np.array(fitted["idf"], np.float32)[
             matrix.indices
         ]
-        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(1)), np.diff(matrix.indptr))
+        return unit_rows(matrix)
     return matrix

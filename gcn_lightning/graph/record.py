@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
 from xxhash import xxh3_64_intdigest
 
 from gcn_lightning.errors import InputError, examples, require
@@ -13,7 +12,8 @@ from gcn_lightning.graph.edges import Edges
 from gcn_lightning.graph.labels import Labels
 from gcn_lightning.graph.limits import check_size
 
-Features = np.ndarray | sp.csr_array
+#: A NumPy array or a SciPy CSR array. SciPy has no types to tell them apart by.
+Features: TypeAlias = Any
 #: How raw columns became features, as plain values that a checkpoint can hold.
 Encoding = dict[str, Any]
 

@@ -39,6 +39,12 @@ def side_by_side(blocks: Sequence[Features]) -> Features:
     return x
 
 
+def unit_rows(x: sp.csr_array) -> sp.csr_array:
+    """Scale each row that has values to length one, in place."""
+    x.data /= np.repeat(np.sqrt(x.power(2).sum(1)), np.diff(x.indptr))
+    return x
+
+
 def _stored(x: Features) -> int:
     return x.nnz if sp.issparse(x) else int(np.count_nonzero(x))
 

@@ -54,6 +54,11 @@ class Schema:
         return len(self.classes) == 2 and not self.multilabel
 
     @property
+    def landmarks(self) -> int:
+        """How many of the last features are links to landmark nodes. See `structure`."""
+        return len(self.encoding.get("structure", {}).get("landmarks", ()))
+
+    @property
     def imbalanced(self) -> bool:
         """Whether always guessing one class would already look accurate."""
         return max(self.class_counts) >= _DOMINANT_SHARE * sum(self.class_counts)

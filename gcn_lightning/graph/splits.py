@@ -8,8 +8,8 @@ import numpy as np
 from gcn_lightning.errors import require
 from gcn_lightning.graph.record import Graph
 
-SplitKind = Literal["auto", "public", "full", "pygcn", "per_class", "random", "column"]
-STORED_KINDS = ("public", "full", "column")
+SplitKind = Literal["auto", "public", "full", "rest", "pygcn", "per_class", "random", "column"]
+STORED_KINDS = ("public", "full", "rest", "column")
 
 UNUSED, TRAIN, VAL, TEST = range(4)
 ROLE_NAMES = (None, "train", "val", "test")
@@ -76,7 +76,7 @@ def _stored(graph: Graph, kind: str, index: int) -> np.ndarray:
         f"{len(stored)}. For drawn splits, use --data.split random or per_class.",
     )
     roles = stored[index]
-    return np.where(roles == UNUSED, TRAIN, roles) if kind == "full" else roles
+    return np.where(roles == UNUSED, {"full": TRAIN, "rest": TEST}.get(kind, UNUSED), roles)
 
 
 def _pygcn(graph: Graph) -> np.ndarray:

@@ -1,39 +1,85 @@
 """Features from the edges alone, for graphs that have no others.
 
-Each depends only on a node's surroundings, so new nodes and other graphs get comparable values.
+A degree profile says what role a node plays, and means the same in any graph. Links to landmarks,
+the best-connected nodes, say where it is, and carry over to new nodes of the same graph.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from gcn_lightning.graph.edges import Edges
 from gcn_lightning.graph.quantiles import apply_quantiles, fit_quantiles
-from gcn_lightning.graph.record import Encoding
+from gcn_lightning.graph.record import Encoding, Features, Graph
+from gcn_lightning.graph.scaling import unit_rows
+
+_MOST_LANDMARKS = 20_000
 
 
-def structural_features(
-    edges: Edges, num_nodes: int, fitted: list[Encoding] | None
-) -> tuple[np.ndarray, list[Encoding]]:
-    """[N, F] scaled features, and the scaling, which is fitted here unless given."""
-    columns = _degree_profile(edges, num_nodes)
-    fitted = fitted or [fit_quantiles(column) for column in columns]
-    scaled = [apply_quantiles(*pair) for pair in zip(columns, fitted, strict=True)]
-    return np.stack(scaled, 1), fitted
+class Structure(NamedTuple):
+    blocks: list[Features]
+    encoding: Encoding
+    note: str
 
 
-def _degree_profile(edges: Edges, num_nodes: int) -> list[np.ndarray]:
+def structural_features(graph: Graph, fitted: Encoding | None, landmarks: bool) -> Structure:
+    """The encoding is fitted here, with or without `landmarks`, unless it is given."""
+    source, target = graph.edges.without_loops()
+    shape = (graph.num_nodes, graph.num_nodes)
+    incoming = sp.csr_array((np.ones(len(source), np.float32), (target, source)), shape=shape)
+    links = incoming.maximum(incoming.T)
+    columns = (
+        _degree_profile(links) + [np.diff(incoming.indptr).astype(float)] * graph.edges.directed
+    )
+    if fitted is None:
+        fitted = {"profile": list(map(fit_quantiles, columns))}
+        fitted |= _choose_landmarks(graph, links, _MOST_LANDMARKS * landmarks)
+    scaled = [apply_quantiles(*pair) for pair in zip(columns, fitted["profile"], strict=True)]
+    linked = _landmark_links(graph, links, fitted)
+    note = f"Made features from the edges: {len(columns)} of degrees"
+    if linked.nnz:
+        note += f", and links to {linked.shape[1]:,} landmark nodes"
+    elif fitted["landmarks"]:
+        note += ", and no links to landmark nodes, since this is not the graph of the fit"
+    return Structure([np.stack(scaled, 1), linked], fitted, note + ".")
+
+
+def _degree_profile(links: sp.csr_array) -> list[np.ndarray]:
     """Each node's degree, and a summary of its neighbours' (Cai and Wang 2018)."""
-    source, target = edges.without_loops()
-    links = sp.csr_array((np.ones(len(source)), (target, source)), shape=(num_nodes, num_nodes))
-    in_degree = np.diff(links.indptr)
-    links = links.maximum(links.T)
-    degree = np.diff(links.indptr)
+    degree = np.diff(links.indptr).astype(float)
     size, linked = np.log1p(degree), degree > 0
     mean = links @ size / np.maximum(degree, 1)
     variance = links @ size**2 / np.maximum(degree, 1) - mean**2
-    extremes = np.zeros((2, num_nodes))
+    extremes = np.zeros((2, len(degree)))
     for row, extreme in zip(extremes, (np.minimum, np.maximum), strict=True):
         row[linked] = extreme.reduceat(size[links.indices], links.indptr[:-1][linked])
-    columns = [degree, links @ degree, mean, variance, *extremes] + [in_degree] * edges.directed
     # Rounded, since the order of a sum must not move a node across a tie in the quantiles.
-    return [np.round(column.astype(float), 6) for column in columns]
+    return [column.round(6) for column in (degree, links @ degree, mean, variance, *extremes)]
+
+
+def _choose_landmarks(graph: Graph, links: sp.csr_array, most: int) -> Encoding:
+    """Their keys, and for each that of one neighbour, by which to know the graph again."""
+    degree = np.diff(links.indptr)
+    nodes = np.lexsort((graph.keys, -degree))[:most]
+    nodes = nodes[degree[nodes] >= 2]
+    rows = links[nodes]
+    return {
+        "landmarks": graph.keys[nodes].tolist(),
+        "witnesses": np.minimum.reduceat(graph.keys[rows.indices], rows.indptr[:-1]).tolist(),
+        "idf": (np.log(graph.num_nodes / degree[nodes]) + 1).tolist(),
+    }
+
+
+def _landmark_links(graph: Graph, links: sp.csr_array, fitted: Encoding) -> sp.csr_array:
+    """[N, landmarks] TF-IDF, as if a node's neighbours were its words."""
+    order = graph.keys.argsort()
+    wanted = np.array([fitted["landmarks"], fitted["witnesses"]], np.int64)
+    found = order[graph.keys.searchsorted(wanted, sorter=order) % len(order)]
+    present = graph.keys[found] == wanted
+    # Another graph may use the same IDs, such as 0, 1, 2, for other nodes.
+    pairs = found[:, present.all(0)]
+    same_graph = pairs.size > 0 and links[pairs[0], pairs[1]].mean() >= 0.5
+    used = np.flatnonzero(present[0] & same_graph)
+    entries = (np.array(fitted["idf"], np.float32)[used], (found[0, used], used))
+    matrix = links @ sp.csr_array(entries, shape=(graph.num_nodes, wanted.shape[1]))
+    return unit_rows(matrix)

@@ -14,7 +14,7 @@ from gcn_lightning.training.scores import probabilities
 
 
 def prediction_table(module: GCNModule, data: GraphDataModule, logits: Tensor) -> pa.Table:
-    """`confidence` is the predicted class's probability, or for multi-label data the whole set's."""
+    """`confidence` is the probability of the predicted class, or of the whole set of labels."""
     schema, labels = module.schema, data.graph.labels
     p, predicted = probabilities(logits, schema).numpy(), module.decide(logits).numpy()
     if schema.multilabel:

@@ -15,6 +15,8 @@ class Batch(NamedTuple):
     Attributes:
         x: [nodes, features], the targets first.
         adjacencies: One [outputs, inputs] operator per hop. The outputs are the first inputs.
+            Those of the last hop are the targets, and then any nodes that are needed unscored.
+        undropped: The same before DropEdge.
         y: [T] class positions or [T, classes] flags.
         targets: [T] positions in the graph.
         noise: The step's randomness; None in evaluation.
@@ -22,6 +24,7 @@ class Batch(NamedTuple):
 
     x: Tensor | SparseMatrix
     adjacencies: tuple[SparseMatrix, ...]
+    undropped: tuple[SparseMatrix, ...]
     y: Tensor
     targets: np.ndarray
     noise: Noise | None = None

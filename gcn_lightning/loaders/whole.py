@@ -22,7 +22,7 @@ class WholeGraphLoader:
         adjacency: The edges.
         targets: The nodes to score.
         hops: See `Field`.
-        whole: See `Field`.
+        whole_hops: See `Field`.
         noise: Gives the current epoch's randomness. None for evaluation.
         drop_edge: DropEdge's share (Rong et al. 2020), drawn from the full graph each epoch.
     """
@@ -33,16 +33,18 @@ class WholeGraphLoader:
         adjacency: Adjacency,
         targets: np.ndarray,
         hops: int,
-        whole: bool = False,
+        whole_hops: int = 0,
         noise: Callable[[], Noise] | None = None,
         drop_edge: float = 0.0,
     ) -> None:
         self._noise, self._drop_edge, self._num_edges = noise, drop_edge, adjacency.num_edges
-        self._field = Field(adjacency, targets, hops, whole)
+        self._field = Field(adjacency, targets, hops, whole_hops)
         x, device = graph.x[self._field.nodes], adjacency.device
+        operators = self._field.operators()
         self._batch = Batch(
             x=SparseMatrix.of(x, device) if sp.issparse(x) else torch.from_numpy(x).to(device),
-            adjacencies=self._field.operators(),
+            adjacencies=operators,
+            undropped=operators,
             y=torch.from_numpy(graph.labels.y[targets]).to(device),
             targets=targets,
         )

@@ -6,6 +6,7 @@ from typing import Literal
 from gcn_lightning.errors import require_range
 
 PairNormMode = Literal["PN", "PN-SI", "PN-SCS"]
+Init = Literal["glorot", "pygcn"]
 
 
 @dataclass(frozen=True)
@@ -16,42 +17,70 @@ class Architecture:
         num_layers: Number of graph convolutions.
         hidden_channels: Width of the hidden layers.
         dropout: Share of hidden values dropped in training.
-        input_dropout: Share of input values dropped in training.
-        residual: `none` is the plain GCN. `previous` adds each layer's input to its output, and
-            puts a linear layer before and after the convolutions.
+        input_dropout: Share of input values dropped in training. By default, half the values of
+            rare sparse features such as words, and none of the others.
+        node_dropout: Share of nodes whose input is dropped whole in training.
+        residual: `none` is the plain GCN. The others put a linear layer before and after the
+            convolutions: `previous` adds each layer's input to its output, and `initial` mixes
+            the first layer's output into every later one, as GCNII does.
+        initial_share: With `initial`, the first layer's share of that mix (GCNII's alpha).
+        identity_decay: With `initial`, layer l's weights have the share log(1 + this / l) and the
+            identity has the rest (GCNII's lambda).
         self_weights: Give a node's own values a weight matrix apart from its neighbours'.
         norm: Normalisation of each hidden convolution's output.
         pair_norm: Where PairNorm applies: to the input features, the hidden layers, or both.
         pair_norm_mode: PairNorm's variant in hidden layers. The input always gets PN.
         pair_norm_scale: PairNorm's scale s.
+        dropout_centred: Apply the input's PairNorm before its dropout. Sparse features then
+            become dense, and slower.
+        extra_hops: Replace the first layer's output by the mean of it and of this many
+            propagations of it, as GRAND does.
+        output_hops: TEMP
         bias: Add a bias in each layer.
+        init: `pygcn` draws weights and biases uniformly within 1 / sqrt(outputs).
     """
 
     num_layers: int = 2
     hidden_channels: int = 64
     dropout: float = 0.5
-    input_dropout: float = 0.0
-    residual: Literal["none", "previous"] = "previous"
+    input_dropout: float | None = None
+    node_dropout: float = 0.0
+    residual: Literal["none", "previous", "initial"] = "previous"
+    initial_share: float = 0.1
+    identity_decay: float = 0.5
     self_weights: bool = True
-    norm: Literal["none", "layer"] = "layer"
+    norm: Literal["none", "layer", "batch"] = "layer"
     pair_norm: Literal["none", "input", "hidden", "both"] = "none"
     pair_norm_mode: PairNormMode = "PN"
     pair_norm_scale: float = 1.0
+    dropout_centred: bool = False
+    extra_hops: int = 0
+    output_hops: int = 0
     bias: bool = True
+    init: Init = "glorot"
 
     def __post_init__(self) -> None:
-        require_range("model.num_layers", self.num_layers, 1, 10_000)
+        require_range(
+            "model.num_layers",
+            self.num_layers,
+            1 - (self.residual != "none" and self.extra_hops + self.output_hops > 0),
+            10_000,
+        )
         require_range("model.hidden_channels", self.hidden_channels, 1, 100_000)
-        require_range("model.dropout", self.dropout, 0, 1)
-        require_range("model.input_dropout", self.input_dropout, 0, 1)
+        for name in ("dropout", "input_dropout", "node_dropout", "initial_share"):
+            require_range(f"model.{name}", getattr(self, name) or 0, 0, 1)
+        require_range("model.identity_decay", self.identity_decay, 0)
         require_range("model.pair_norm_scale", self.pair_norm_scale, 1e-6)
+        require_range("model.extra_hops", self.extra_hops, 0, 1000)
 
     @property
     def hops(self) -> int:
         """How far from a node the network reads."""
-        return self.num_layers
+        return self.num_layers + self.extra_hops + self.output_hops
 
     @property
-    def takes_statistics(self) -> bool:
-        """Whether a hidden layer reads all nodes, and not only a neighbourhood."""
-        return self.pair_norm in ("hidden", "both")
+    def whole_hops(self) -> int:
+        """How many of the first hops must reach every node, for statistics over all of them."""
+        if self.pair_norm not in ("hidden", "both") and self.norm != "batch":
+            return 0
+        return self.hops - self.output_hops - (self.residual == "none")

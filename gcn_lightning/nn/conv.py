@@ -1,25 +1,36 @@
-"""The two layers with weights. Both take dense or sparse input."""
+"""The layers with weights."""
+
+import math
 
 import torch
 from torch import Tensor, nn
 
+from gcn_lightning.nn.architecture import Init
 from gcn_lightning.nn.pair_norm import Centred
 from gcn_lightning.sparse.matrix import SparseMatrix
 
 Input = Tensor | SparseMatrix | Centred
 
 
-def _glorot(in_channels: int, out_channels: int) -> nn.Parameter:
-    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, out_channels)))
+def _initial(shape: tuple[int, ...], init: Init) -> nn.Parameter:
+    """An [in, out] weight or an [out] bias."""
+    glorot = math.sqrt(6 / sum(shape)) if len(shape) == 2 else 0
+    bound = glorot if init == "glorot" else 1 / math.sqrt(shape[-1])
+    return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
+
+
+def top(h: Tensor, rows: int) -> Tensor:
+    """`h[:rows]`. Even a slice that cuts nothing would cost a copy of its gradient."""
+    return h if len(h) == rows else h[:rows]
 
 
 class Linear(nn.Module):
-    """X W + b, with Glorot weights of shape [in, out]."""
+    """X W + b, for dense or sparse X."""
 
-    def __init__(self, in_channels: int, out_channels: int, bias: bool) -> None:
+    def __init__(self, in_channels: int, out_channels: int, bias: bool, init: Init) -> None:
         super().__init__()
-        self.weight = _glorot(in_channels, out_channels)
-        self.bias = nn.Parameter(torch.zeros(out_channels)) if bias else None
+        self.weight = _initial((in_channels, out_channels), init)
+        self.bias = _initial((out_channels,), init) if bias else None
 
     def forward(self, x: Input) -> Tensor:
         return self._biased(x @ self.weight)
@@ -35,10 +46,15 @@ class GraphConv(Linear):
     """
 
     def __init__(
-        self, in_channels: int, out_channels: int, bias: bool = True, self_weights: bool = False
+        self,
+        in_channels: int,
+        out_channels: int,
+        bias: bool = True,
+        init: Init = "glorot",
+        self_weights: bool = False,
     ) -> None:
-        super().__init__(in_channels, out_channels, bias)
-        self.self_weight = _glorot(in_channels, out_channels) if self_weights else None
+        super().__init__(in_channels, out_channels, bias, init)
+        self.self_weight = _initial((in_channels, out_channels), init) if self_weights else None
 
     def forward(self, x: Input, adjacency: SparseMatrix) -> Tensor:  # type: ignore[override]
         rows = adjacency.shape[0]
@@ -50,6 +66,26 @@ class GraphConv(Linear):
         else:
             out = adjacency @ (x @ self.weight)
         if self.self_weight is not None:
-            dense = isinstance(x, Tensor)
-            out += x[:rows] @ self.self_weight if dense else (x @ self.self_weight)[:rows]
+            if isinstance(x, Tensor):
+                out += top(x, rows) @ self.self_weight
+            else:
+                out += top(x @ self.self_weight, rows)
         return self._biased(out)
+
+
+class InitialResidualConv(Linear):
+    """((1 - a) Â H + a H0) ((1 - b) I + b W): the layer of GCNII (Chen et al. 2020)."""
+
+    def __init__(
+        self, channels: int, init: Init, initial_share: float, weight_share: float
+    ) -> None:
+        super().__init__(channels, channels, bias=False, init=init)
+        self.initial_share, self.weight_share = initial_share, weight_share
+
+    def forward(self, h: Tensor, adjacency: SparseMatrix, first: Tensor) -> Tensor:  # type: ignore[override]
+        a, b = self.initial_share, self.weight_share
+        # The factor 1 - a moves to the small matrix, which saves a pass over the large one.
+        mixed = (adjacency @ h).add_(top(first, adjacency.shape[0]), alpha=a / (1 - a))
+        weight = self.weight * (b * (1 - a))
+        weight.diagonal().add_((1 - b) * (1 - a))
+        return mixed @ weight

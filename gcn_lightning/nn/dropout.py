@@ -3,10 +3,13 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gcn_lightning.sparse.matrix import SparseMatrix
 from gcn_lightning.sparse.noise import Noise
+
+_VALUES_IN_CACHE = 1 << 18
 
 
 def feature_dropout(
@@ -18,6 +21,37 @@ def feature_dropout(
     if isinstance(x, SparseMatrix):
         return SparseMatrix(x.pattern, noise.dropout_mask(x.values.shape, p).mul_(x.values))
     return x * noise.dropout_mask(x.shape, p).to(x.dtype)
+
+
+def rare_dropout(
+    x: Tensor | SparseMatrix, common: Tensor, noise: Noise | None
+) -> Tensor | SparseMatrix:
+    """Drop half the values of a sparse matrix, but for those in its [features] `common` columns.
+
+    A network can memorise nodes by their rare words, but needs a table's few numbers intact.
+    """
+    if noise is None or isinstance(x, Tensor):
+        return x
+    mask = noise.dropout_mask(x.values.shape, 0.5)
+    mask.lerp_(mask.new_ones(()), common.index_select(0, x.pattern.indices))
+    return SparseMatrix(x.pattern, mask.mul_(x.values))
+
+
+def without_last_columns(x: Tensor | SparseMatrix, count: int) -> Tensor | SparseMatrix:
+    kept = x.shape[1] - count
+    if isinstance(x, SparseMatrix):
+        return SparseMatrix(x.pattern, x.values * (x.pattern.indices < kept))
+    return F.pad(x[:, :kept], (0, count))
+
+
+def node_dropout(x: Tensor | SparseMatrix, p: float, noise: Noise | None) -> Tensor | SparseMatrix:
+    """Drop whole rows: the DropNode of GRAND (Feng et al. 2020)."""
+    if noise is None or not p:
+        return x
+    mask = noise.dropout_mask(x.shape[:1], p)
+    if isinstance(x, SparseMatrix):
+        return SparseMatrix(x.pattern, mask.index_select(0, x.pattern.rows).mul_(x.values))
+    return x * mask[:, None]
 
 
 def relu_dropout_(h: Tensor, p: float, noise: Noise | None) -> Tensor:
@@ -32,7 +66,9 @@ class _ReluDropout(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, h: Tensor, p: float, noise: Noise) -> Tensor:
-        h.relu_().mul_(noise.dropout_mask(h.shape, p))
+        rows = max(1, _VALUES_IN_CACHE // h.shape[1]) if h.is_cpu else len(h)
+        for part in h.split(rows) if rows < len(h) else [h]:
+            part.relu_().mul_(noise.dropout_mask(part.shape, p))
         ctx.mark_dirty(h)
         ctx.save_for_backward(h)
         ctx.scale = 1 / (1 - p)

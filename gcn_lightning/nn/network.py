@@ -1,42 +1,74 @@
 """The one network."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
+import torch
 from torch import Tensor, nn
 
 from gcn_lightning.nn.architecture import Architecture
-from gcn_lightning.nn.conv import GraphConv, Input, Linear
-from gcn_lightning.nn.dropout import feature_dropout, relu_dropout_
+from gcn_lightning.nn.batch_norm import BatchNorm
+from gcn_lightning.nn.conv import GraphConv, InitialResidualConv, Input, Linear, top
+from gcn_lightning.nn.dropout import (
+    feature_dropout,
+    node_dropout,
+    rare_dropout,
+    relu_dropout_,
+    without_last_columns,
+)
 from gcn_lightning.nn.pair_norm import InputPairNorm, PairNorm
 from gcn_lightning.sparse.matrix import SparseMatrix
 from gcn_lightning.sparse.noise import Noise
 
+_COMMON_SHARE = 0.1
+_WITHOUT_LANDMARKS = 0.25  # of the steps, to prepare the network for other graphs
+
 
 class HiddenLayer(nn.Module):
-    """A convolution and its normalisations: everything up to the ReLU."""
+    """A convolution and its normalisations: everything up to the ReLU. `depth` counts from 1."""
 
-    def __init__(self, in_channels: int, options: Architecture) -> None:
+    def __init__(self, in_channels: int, depth: int, options: Architecture) -> None:
         super().__init__()
         width = options.hidden_channels
-        self.conv = GraphConv(in_channels, width, options.bias, options.self_weights)
-        self.norm = nn.LayerNorm(width) if options.norm == "layer" else None
+        self.conv: Linear
+        if options.residual == "initial":
+            share = math.log(1 + options.identity_decay / depth)
+            self.conv = InitialResidualConv(width, options.init, options.initial_share, share)
+        else:
+            self.conv = _conv(in_channels, width, options)
+        self.layer_norm = nn.LayerNorm(width) if options.norm == "layer" else None
+        self.batch_norm = BatchNorm(width) if options.norm == "batch" else None
         self.pair_norm = None
         if options.pair_norm in ("hidden", "both"):
             self.pair_norm = PairNorm(width, options.pair_norm_scale, options.pair_norm_mode)
 
-    def forward(self, h: Input, adjacency: SparseMatrix, measure: bool) -> Tensor:
-        out = self.conv(h, adjacency)
-        if self.norm is not None:
-            out = self.norm(out)
-        return out if self.pair_norm is None else self.pair_norm(out, measure)
+    def normalise(self, h: Tensor, measure: bool) -> Tensor:
+        if self.layer_norm is not None:
+            h = self.layer_norm(h)
+        if self.batch_norm is not None:
+            h = self.batch_norm(h, measure)
+        return h if self.pair_norm is None else self.pair_norm(h, measure)
+
+
+def _conv(in_channels: int, out_channels: int, options: Architecture) -> GraphConv:
+    return GraphConv(in_channels, out_channels, options.bias, options.init, options.self_weights)
 
 
 class Network(nn.Module):
     """A GCN, plain or with residual links between a first and a last linear layer."""
 
-    def __init__(self, in_channels: int, out_channels: int, options: Architecture) -> None:
+    common: Tensor  # [features], one for those that many nodes have
+
+    def __init__(
+        self, in_channels: int, out_channels: int, options: Architecture, landmarks: int = 0
+    ) -> None:
+        """The last `landmarks` features are those that only the training graph has."""
         super().__init__()
-        self.options = options
+        self.options, self.landmarks = options, landmarks
         width = options.hidden_channels
         self.input_norm = None
         if options.pair_norm in ("input", "both"):
@@ -44,13 +76,24 @@ class Network(nn.Module):
         if options.residual == "none":
             widths = [in_channels] + [width] * (options.num_layers - 1)
             self.project = None
-            output: Linear = GraphConv(widths[-1], out_channels, options.bias, options.self_weights)
+            output: Linear = _conv(widths[-1], out_channels, options)
         else:
             widths = [width] * (options.num_layers + 1)
-            self.project = Linear(in_channels, width, options.bias)
-            output = Linear(width, out_channels, options.bias)
-        self.layers = nn.ModuleList(HiddenLayer(inputs, options) for inputs in widths[:-1])
+            self.project = Linear(in_channels, width, options.bias, options.init)
+            output = Linear(width, out_channels, options.bias, options.init)
+        self.layers: Any = nn.ModuleList(
+            HiddenLayer(inputs, depth, options) for depth, inputs in enumerate(widths[:-1], 1)
+        )
         self.output = output
+        self.register_buffer("common", torch.zeros(in_channels))
+
+    def measure_features(self, x: np.ndarray | sp.csr_array) -> None:
+        """Take the input's statistics from the training graph, once."""
+        if self.input_norm is not None:
+            self.input_norm.measure(x)
+        if not isinstance(x, np.ndarray):
+            nodes = np.bincount(x.indices, minlength=x.shape[1])
+            self.common.copy_(torch.from_numpy(nodes >= _COMMON_SHARE * x.shape[0]))
 
     def forward(
         self,
@@ -59,7 +102,7 @@ class Network(nn.Module):
         noise: Noise | None = None,
         measure: bool = False,
     ) -> Tensor:
-        """[targets, classes] logits.
+        """[outputs of the last hop, classes] logits.
 
         Args:
             x: [nodes, features].
@@ -67,16 +110,49 @@ class Network(nn.Module):
             noise: Turns dropout on.
             measure: Take statistics over these nodes, and keep them; otherwise use the kept ones.
         """
-        options = self.options
-        x = feature_dropout(x, options.input_dropout, noise)
-        h: Input = x if self.input_norm is None else self.input_norm.normalise(x)
+        options, hops = self.options, iter(adjacencies)
+        p = options.dropout
+        h = self._input(x, noise)
         if self.project is None:
-            for layer, adjacency in zip(self.layers, adjacencies, strict=False):
-                h = relu_dropout_(layer(h, adjacency, measure), options.dropout, noise)
-            return self.output(h, adjacencies[-1])
+            for depth, layer in enumerate(self.layers):
+                h = layer.conv(h, next(hops))
+                h = _smoothed(h, islice(hops, 0 if depth else options.extra_hops))
+                h = relu_dropout_(layer.normalise(h, measure), p, noise)
+            return _smoothed(self.output(h, next(hops)), hops)
 
-        h = relu_dropout_(self.project(h), options.dropout, noise)
-        for layer, adjacency in zip(self.layers, adjacencies, strict=True):
-            update = relu_dropout_(layer(h, adjacency, measure), options.dropout, noise)
-            h = h[: len(update)] + update
-        return self.output(h)
+        h = _smoothed(self.project(h), islice(hops, options.extra_hops))
+        first = h.relu() if options.residual == "initial" else None
+        h = relu_dropout_(h, p, noise)
+        for layer, adjacency in zip(self.layers, hops, strict=False):
+            update = layer.conv(h, adjacency) if first is None else layer.conv(h, adjacency, first)
+            update = relu_dropout_(layer.normalise(update, measure), p, noise)
+            h = top(h, len(update)) + update if first is None else update
+        return _smoothed(self.output(h), hops)
+
+    def _input(self, x: Tensor | SparseMatrix, noise: Noise | None) -> Input:
+        options, norm = self.options, self.input_norm
+        if norm is not None and options.dropout_centred and noise is not None:
+            x, norm = norm(x if isinstance(x, Tensor) else x.dense, measure=False), None
+        if self.landmarks and noise is not None and noise.happens(_WITHOUT_LANDMARKS):
+            x = without_last_columns(x, self.landmarks)
+        if options.input_dropout is None:
+            x = rare_dropout(x, self.common, noise)
+        else:
+            x = feature_dropout(x, options.input_dropout, noise)
+        x = node_dropout(x, options.node_dropout, noise)
+        return x if norm is None else norm.normalise(x)
+
+    def later_convolutions(self) -> list[nn.Parameter]:
+        """The parameters of every convolution that does not read the input features."""
+        convs = [layer.conv for layer in self.layers]
+        convs = [*convs, self.output][1:] if self.project is None else convs
+        return [parameter for conv in convs for parameter in conv.parameters()]
+
+
+def _smoothed(h: Tensor, adjacencies: Iterator[SparseMatrix]) -> Tensor:
+    """The mean of H, Â H, Â Â H and so on."""
+    total, terms = h, 1
+    for adjacency in adjacencies:
+        h = adjacency @ h
+        total, terms = top(total, len(h)) + h, terms + 1
+    return total if terms == 1 else total / terms

@@ -21,7 +21,7 @@ def array_labels(
     require(y.ndim in (1, 2), f"{name} has labels of shape {y.shape}; each node needs one row.")
     if y.ndim == 2:
         check_size(name, classes=y.shape[1])
-        known = (y >= 0).all(1)
+        known = np.asarray((y >= 0).all(1))
         require(np.isin(y[known], (0, 1)).all(), f"{name} has a label matrix that is not 0 and 1.")
         flags = (y == 1) & known[:, None]
         classes = tuple(names if len(names) == y.shape[1] else range(y.shape[1]))

@@ -21,6 +21,10 @@ def read_graph(source: Source, schema: Schema | None = None) -> Graph:
     if schema is not None:
         _check_compatible(source, schema)
     if source.has_tables:
+        require(
+            source.dataset is None or source.dataset in BUILT_IN,
+            "Give either --data.dataset, or --data.nodes and --data.edges.",
+        )
         # DuckDB and Arrow are slow to import, and the built-in data sets do without them.
         from gcn_lightning.readers.tables.graph import read_tables
 
@@ -79,14 +83,14 @@ def _check_compatible(source: Source, schema: Schema) -> None:
 def _with_structure(graph: Graph, source: Source, schema: Schema | None) -> Graph:
     bare = not graph.x.shape[1]
     fitted = schema.encoding.get("structure") if schema else None
-    wanted = bare if source.structure is None else source.structure
+    wanted = bare if source.structure == "auto" else source.structure != "none"
     if not (fitted if schema else wanted):
-        require(not bare, f"{graph.name} has no features. Leave out --data.structure false.")
+        require(not bare, f"{graph.name} has no features. Leave out --data.structure none.")
         return graph
-    x, fitted = structural_features(graph.edges, graph.num_nodes, fitted)
+    made = structural_features(graph, fitted, landmarks=source.structure != "degrees")
     return replace(
         graph,
-        x=side_by_side([graph.x, x]),
-        encoding=graph.encoding | {"structure": fitted},
-        notes=(*graph.notes, f"Made {x.shape[1]:,} features from the edges."),
+        x=side_by_side([graph.x, *made.blocks]),
+        encoding=graph.encoding | {"structure": made.encoding},
+        notes=(*graph.notes, made.note),
     )

@@ -41,7 +41,8 @@ class Source:
         weight: The edge column of weights, or `none`. By default, one named weight.
         directed: Send messages only from source to target.
         unknown_nodes: What to do when edges name nodes that the node table lacks.
-        structure: Add features made from the edges. By default, only if there are no others.
+        structure: Features made from the edges. `degrees` mean the same in any graph; `full` adds
+            links to landmark nodes. `auto` is `full` where there are no other features.
         decimal_comma: Whether 1,234 is a little over one. Needed only where cells leave it open.
         day_first: Whether 01/02/2024 is in February. Needed only where cells leave it open.
         feature_scaling: For a `dataset`. `row` makes each node's features sum to one, as the
@@ -63,7 +64,7 @@ class Source:
     weight: str | None = None
     directed: bool = False
     unknown_nodes: Literal["refuse", "drop", "add"] = "refuse"
-    structure: bool | None = None
+    structure: Literal["auto", "none", "degrees", "full"] = "auto"
     decimal_comma: bool | None = None
     day_first: bool | None = None
     feature_scaling: Scaling = "auto"

@@ -1,14 +1,10 @@
-"""Where configs are found, and where each fit puts its files."""
+"""Where each fit puts its files."""
 
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from gcn_lightning.errors import InputError
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds the presets; a checkout has them beside the package.
-PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 
 class RunFolders(NamedTuple):
@@ -22,19 +18,6 @@ class RunFolders(NamedTuple):
     @property
     def checkpoints(self) -> Path:
         return self.root / "checkpoints" / f"version_{self.version}"
-
-
-def find_config(name: str) -> Path:
-    """A local file, or else a preset: `configs/papers/x.yaml`, `papers/x` or `x`."""
-    if Path(name).exists() and not Path(name).is_dir():
-        return Path(name)
-    presets = sorted(PRESETS.rglob("*.yaml"))
-    wanted = Path(name).as_posix().removeprefix("configs/").removesuffix(".yaml")
-    for preset in presets:
-        if wanted in (preset.stem, preset.relative_to(PRESETS).with_suffix("").as_posix()):
-            return preset
-    names = ", ".join(preset.stem for preset in presets)
-    raise InputError(f"--config {name} is neither a file nor a preset. The presets are {names}.")
 
 
 def claim_folders(root: Path) -> RunFolders:

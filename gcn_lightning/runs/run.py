@@ -11,11 +11,13 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor
 
 from gcn_lightning.errors import InputError, first_line, require
+from gcn_lightning.graph.limits import check_memory
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.inference.evaluation import Evaluation, evaluate
 from gcn_lightning.runs import text
 from gcn_lightning.runs.folders import claim_folders
 from gcn_lightning.runs.settings import Settings
+from gcn_lightning.training.allocator import reusing_memory
 from gcn_lightning.training.checkpoint import SafeCheckpointIO, can_resume
 from gcn_lightning.training.progress import BatchedTensorBoardLogger, EpochBar
 from gcn_lightning.training.saving import Checkpoints
@@ -51,12 +53,17 @@ class Run:
     def fit(self) -> Fitted:
         """Train, and leave the module with the best epoch's weights."""
         settings, module, data = self.settings, self.module, self.data
-        data.training_schema()  # bad data must fail before a folder is made for it
+        early_stopping = settings.config_init.early_stopping
+        # Bad input must fail before a folder is made for it.
+        early_stopping.choose_monitor(data, data.training_schema())
+        if settings.accelerator == "cpu":
+            remedy = "Lower --model.hidden_channels or --model.num_layers."
+            check_memory("Training", module.recipe.least_bytes(data.graph), remedy)
         self.say(text.summary(data))
         resume_from = self._resume_from()
-        early_stopping = settings.config_init.early_stopping
         trainer = self._fit_trainer()
-        trainer.fit(module, datamodule=data, ckpt_path=resume_from)
+        with reusing_memory():
+            trainer.fit(module, datamodule=data, ckpt_path=resume_from)
 
         best = early_stopping.best
         if best is None or best.validation is None:
@@ -67,9 +74,10 @@ class Run:
         chosen = "" if early_stopping.monitor == "none" else f", by {early_stopping.monitor}"
         self.say(f"Best epoch: {best.epoch} of 0-{trainer.current_epoch - 1}{chosen}")
         self.say(text.scores(validation, classes=False))
-        if saver is not None:
-            self.say(f"Saved {saver.best_path}")
-        return Fitted(best.epoch, trainer.current_epoch, validation, saver and saver.best_path)
+        path = saver.best_path if saver else None
+        if path:
+            self.say(f"Saved {path}")
+        return Fitted(best.epoch, trainer.current_epoch, validation, path)
 
     def evaluate(self, role: Literal["val", "test"]) -> Evaluation:
         trainer = self._plain_trainer()
@@ -146,8 +154,7 @@ class Run:
         options["default_root_dir"] = self.settings.root.absolute()
         if options["devices"] == "auto":  # to Lightning, that is every GPU
             options["devices"] = 1
-        if options["accelerator"] == "auto":  # and this may be a device that we never tested
-            options["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
+        options["accelerator"] = self.settings.accelerator
         try:
             return Trainer(**options)
         except (MisconfigurationException, ValueError) as error:

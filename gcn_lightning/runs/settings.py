@@ -1,6 +1,6 @@
 """The LightningCLI: from defaults, a checkpoint, configs and flags to Lightning's objects."""
 
-import argparse
+import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -8,12 +8,15 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
+import torch
 from jsonargparse import Namespace
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from gcn_lightning.errors import InputError, first_line, require, require_range
+from gcn_lightning.graph.record import Graph
 from gcn_lightning.readers.source import PLACES
-from gcn_lightning.runs.folders import find_checkpoint, find_config, moved_with
+from gcn_lightning.runs.configs import find_config, read_yaml, split_configs
+from gcn_lightning.runs.folders import find_checkpoint, moved_with
 from gcn_lightning.training.checkpoint import Trained, read_checkpoint
 from gcn_lightning.training.datamodule import GraphDataModule
 from gcn_lightning.training.early_stopping import EarlyStopping
@@ -83,7 +86,9 @@ class Settings(LightningCLI):
         self.verb, self.checkpoint = verb, checkpoint
         self.checkpoint_path: Path | None = None
         self._overrides, self._options = dict(overrides or {}), options or {}
+        self._args = list(args)
         self._in_memory: dict[str, Any] = {}
+        self._graphs: dict[str, Graph] = {}
         super().__init__(
             GCNModule,
             GraphDataModule,
@@ -109,7 +114,11 @@ class Settings(LightningCLI):
             parser.add_argument(f"--{name}", **keywords)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        words, overrides = _configs_first(args), self._parsable_overrides()
+        # jsonargparse goes by position, so a config would beat the flags typed before it.
+        configs, flags = split_configs(args)
+        texts = (json.dumps(read_yaml(find_config(name)), default=str) for name in configs)
+        words = [f"--config={text}" for text in texts] + flags
+        overrides = self._parsable_overrides()
 
         def parse(base: Namespace | None) -> Namespace:
             config = parser.parse_args(words, base)
@@ -146,10 +155,12 @@ class Settings(LightningCLI):
         }
         data = restored["data"] = dict(restored["data"])
         for place in PLACES:
-            if data.get(place) and self.checkpoint_path is not None:
+            if isinstance(data.get(place), str) and self.checkpoint_path is not None:
                 data[place] = moved_with(data[place], trained.root, self.checkpoint_path)
         if self.config.data.dataset is not None or "dataset" in self._in_memory:
             data["nodes"] = data["edges"] = None
+        elif {self.config.data.nodes, self.config.data.edges} != {None} or self._in_memory:
+            data["dataset"] = None
         return restored
 
     def _check(self) -> None:
@@ -157,7 +168,7 @@ class Settings(LightningCLI):
         require_range("seed_everything", self.config.seed_everything, 0, 2**32)
         require(
             str(trainer.precision) in _PRECISIONS,
-            f"--trainer.precision must be 32-true, bf16-mixed or 16-mixed, not {trainer.precision}.",
+            f"--trainer.precision {trainer.precision} is not 32-true, bf16-mixed or 16-mixed.",
         )
         require(
             trainer.devices in (1, "1", "auto")
@@ -168,6 +179,11 @@ class Settings(LightningCLI):
         require(trainer.num_nodes == 1, "Whole-graph training takes --trainer.num_nodes 1.")
         for name in ("max_epochs", "max_steps", "limit_train_batches", "limit_val_batches"):
             require(trainer[name] != 0, f"--trainer.{name} 0 leaves no epoch to choose as best.")
+        require(
+            trainer.max_epochs is None
+            or not 0 < trainer.max_epochs < (trainer.check_val_every_n_epoch or 1),
+            "--trainer.check_val_every_n_epoch exceeds max_epochs, so no epoch would be validated.",
+        )
 
     def instantiate_classes(self) -> None:
         """Everything but the Trainer, whose folders wait until the data has been read."""
@@ -176,16 +192,41 @@ class Settings(LightningCLI):
         except (TypeError, ValueError) as error:
             raise InputError(first_line(error)) from error
         self.model, self.datamodule = self.config_init.model, self.config_init.data
-        self.datamodule.supply(**self._in_memory)
+        self.datamodule.supply(self._graphs, **self._in_memory)
         self.model.run_settings = {
             "seed_everything": self.config.seed_everything,
             "early_stopping": self.config.early_stopping.as_dict(),
             "trainer": {name: self.config.trainer[name] for name in _SAVED_TRAINER_OPTIONS},
         }
 
+    def changed(self, flags: Mapping[str, Any]) -> "Settings":
+        """These settings with other values, and a new model. A graph is read once for all."""
+        other = object.__new__(Settings)
+        vars(other).update(vars(self))
+        other.config = self.parser.parse_object(dict(flags), self.config.clone(), defaults=False)
+        other._check()
+        other._set_seed()
+        other.instantiate_classes()
+        return other
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A parser cannot be pickled, so a spawned worker parses the same words again."""
+        return Settings, (self.verb, self._args, self._overrides, self._options)
+
+    @property
+    def accelerator(self) -> Any:
+        """Lightning's `auto` could be a kind of device that we never tested."""
+        named = self.config_init.trainer.accelerator
+        return named if named != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
+
     @property
     def root(self) -> Path:
         return Path(self.config.trainer.default_root_dir or ".").expanduser()
+
+    def resolved(self) -> dict[str, Any]:
+        """The plain values that decide a run's result."""
+        modules = {"model": dict(self.model.hparams), "data": self.datamodule.settings}
+        return self.model.run_settings | modules
 
     def as_yaml(self) -> str:
         """A config that repeats this run, with the data set and split that were really used."""
@@ -194,15 +235,4 @@ class Settings(LightningCLI):
             config[f"data.{name}"] = value
         for name in ("ckpt_path", *self._options):
             config.pop(name)
-        return self.parser.dump(config, skip_validation=True)
-
-
-def _configs_first(args: Sequence[str]) -> list[str]:
-    """jsonargparse goes by position, so a config would beat the flags typed before it."""
-    finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    finder.add_argument("-c", "--config", action="append", default=[])
-    try:
-        found, rest = finder.parse_known_args(args)
-    except argparse.ArgumentError as error:
-        raise InputError(str(error)) from error
-    return [f"--config={find_config(name)}" for name in found.config] + rest
+        return self.parser.dump(config, skip_unset=False, skip_validation=True)

@@ -18,13 +18,16 @@ class Field:
         adjacency: The whole graph.
         targets: The nodes to score.
         hops: How many times the network propagates.
-        whole: Keep every node until the last hop, for layers that take statistics over all nodes.
+        whole_hops: How many of the first hops keep every node, for a layer or a loss that reads
+            all of them.
     """
 
-    def __init__(self, adjacency: Adjacency, targets: np.ndarray, hops: int, whole: bool) -> None:
+    def __init__(
+        self, adjacency: Adjacency, targets: np.ndarray, hops: int, whole_hops: int
+    ) -> None:
         self._adjacency = adjacency
         links, device = adjacency.links, adjacency.device
-        self.nodes, sizes = _rings(links, targets, hops, whole)
+        self.nodes, sizes = _rings(links, targets, hops, whole_hops)
 
         position = np.empty(links.shape[0], np.int32)
         position[self.nodes] = np.arange(len(self.nodes), dtype=np.int32)
@@ -47,16 +50,19 @@ class Field:
 
 
 def _rings(
-    links: sp.csr_array, targets: np.ndarray, hops: int, whole: bool
+    links: sp.csr_array, targets: np.ndarray, hops: int, whole_hops: int
 ) -> tuple[np.ndarray, list[int]]:
     """The nodes by distance from the targets, and how many lie within 0, 1, ... hops."""
     reached = np.zeros(links.shape[0], bool)
     reached[targets] = True
-    rings = [targets]
-    for _ in range(hops):
-        near = np.full(len(reached), whole)
-        if not reached.all():
-            near[links[rings[-1]].indices] = True
-        rings.append(np.flatnonzero(near & ~reached))
-        reached |= near
-    return np.concatenate(rings), np.cumsum([len(ring) for ring in rings]).tolist()
+    rings, sizes = [targets], []
+    for distance in range(hops + 1):
+        everything = whole_hops > 0 and distance >= hops - whole_hops
+        if (everything or distance) and not reached.all():
+            near = np.full(len(reached), everything)
+            if not everything:
+                near[links[rings[-1]].indices] = True
+            rings.append(np.flatnonzero(near & ~reached))
+            reached |= near
+        sizes.append(sum(map(len, rings)))
+    return np.concatenate(rings), sizes

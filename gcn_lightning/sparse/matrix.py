@@ -81,7 +81,8 @@ class SparseMatrix:
             self._remembered = (dense, self._multiply(dense))
         return self._remembered[1]
 
-    def to_dense(self) -> Tensor:
+    @cached_property
+    def dense(self) -> Tensor:
         dense = self.values.new_zeros(self.shape)
         dense[self.pattern.rows, self.pattern.indices] = self.values
         return dense

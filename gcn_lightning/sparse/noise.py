@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_LEVELS = 1 << 16  # each dropout decision takes 16 random bits
+_LEVELS = 1 << 16  # a dropout decision takes 16 random bits, or one at p = 0.5
 
 
 class Noise:
@@ -27,10 +27,15 @@ class Noise:
             return mask.bernoulli_(1 - p, generator=self._generator).div_(1 - p)
         # Raw bits are about ten times cheaper than torch's Bernoulli draws on a CPU.
         size = math.prod(shape)
-        dropped = int(p * _LEVELS)
-        kept = self._bits.random_raw((size + 3) // 4).view(np.uint16)[:size] >= dropped
-        scale = np.float32(1 / (1 - p))
-        return torch.from_numpy((kept.view(np.uint8) * scale).reshape(shape))
+        kept: np.ndarray
+        if p == 0.5:
+            kept = np.unpackbits(self._bits.random_raw((size + 63) // 64).view(np.uint8))
+        else:
+            kept = self._bits.random_raw((size + 3) // 4).view(np.uint16) >= int(p * _LEVELS)
+        return torch.from_numpy((kept[:size] * np.float32(1 / (1 - p))).reshape(shape))
+
+    def happens(self, p: float) -> bool:
+        return bool(self._bits.random_raw() < p * 2**64)
 
     def subset(self, size: int, share: float) -> Tensor:
         """Exactly floor(share * size) distinct numbers below `size`."""

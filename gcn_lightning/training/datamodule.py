@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from lightning.pytorch import LightningDataModule
+from xxhash import xxh3_64
 
 from gcn_lightning.errors import InputError, examples, require, require_range
 from gcn_lightning.graph.record import Graph
@@ -41,14 +43,16 @@ class GraphDataModule(LightningDataModule):
     """A graph and its split.
 
     Args:
-        split: `public` comes with the data; `full` also trains on the nodes that it leaves out;
-            `pygcn` takes rows 0-139, 200-499 and 500-1499; `per_class` draws 20 a class, 500 and
-            1,000; `random` draws 60, 20 and 20% of each class. `column` follows `split_column`.
-            `auto` is `column` or `public` where there is one, and otherwise `random`.
+        split: `public` comes with the data; `full` also trains on the nodes that it leaves out,
+            and `rest` tests on them; `pygcn` takes rows 0-139, 200-499 and 500-1499; `per_class`
+            draws 20 a class, 500 and 1,000; `random` draws 60, 20 and 20% of each class. `column`
+            follows `split_column`. `auto` is `column` or `public` where there is one, and
+            otherwise `random`.
         split_seed: Which drawn or stored split.
         drop_edge: Share of edges dropped in each training epoch.
         normalization: Of the adjacency: `symmetric` is D^-1/2 (A + I) D^-1/2, `row` is
             D^-1 (A + I), and `first_order` is I + D^-1/2 A D^-1/2.
+        missing_features: Zero the features of all but the training nodes, as an experiment.
     """
 
     def __init__(
@@ -57,6 +61,7 @@ class GraphDataModule(LightningDataModule):
         split_seed: int = 0,
         drop_edge: float = 0.0,
         normalization: Normalization = "symmetric",
+        missing_features: bool = False,
         **source: Any,
     ) -> None:
         super().__init__()
@@ -65,8 +70,10 @@ class GraphDataModule(LightningDataModule):
         self._source = Source(**source)
         self._split_kind, self._split_seed = split, split_seed
         self._drop_edge, self._normalization = drop_edge, normalization
+        self._missing_features = missing_features
         self._schema: Schema | None = None
         self._training = True
+        self._graphs: dict[str, Graph] = {}
         self._adjacency: Adjacency | None = None
 
     # Everything is read on first use, because a checkpoint's schema arrives after `setup`.
@@ -91,11 +98,26 @@ class GraphDataModule(LightningDataModule):
             "split_seed": self._split_seed,
             "drop_edge": self._drop_edge,
             "normalization": self._normalization,
+            "missing_features": self._missing_features,
         }
 
-    def supply(self, **places: Any) -> None:
-        """Set `dataset`, `nodes` or `edges` to data in memory, which no config can hold."""
-        self._source = replace(self._source, **places)
+    def fingerprint(self) -> str:
+        """Changes with the features, the edges, or the training and validation labels."""
+        graph, seen = self.graph, np.isin(self.split.roles, (TRAIN, VAL))
+        x = (graph.x.data, graph.x.indices) if sp.issparse(graph.x) else (graph.x,)
+        digest = xxh3_64()
+        for part in (*x, graph.edges.edge_index, self.split.roles, graph.labels.y[seen]):
+            digest.update(np.ascontiguousarray(part).data)
+        return digest.hexdigest()
+
+    def supply(self, graphs: dict[str, Graph], **places: Any) -> None:
+        """Hand over what no config can hold.
+
+        Args:
+            graphs: Graphs read so far, shared among runs on the same `places`.
+            places: `dataset`, `nodes` or `edges` as data in memory.
+        """
+        self._graphs, self._source = graphs, replace(self._source, **places)
 
     def follow(self, schema: Schema, training: bool) -> None:
         """Encode features and order classes as a trained model expects."""
@@ -134,12 +156,12 @@ class GraphDataModule(LightningDataModule):
             if self._schema.dataset == SHIPPED_CORA:
                 source = replace(source, dataset=SHIPPED_CORA)
         try:
-            graph = read_graph(source, self._schema)
+            graph = self._read(source)
         except Unavailable as error:
             if not may_substitute:
                 raise
             source = replace(source, dataset=SHIPPED_CORA)
-            graph = read_graph(source)
+            graph = self._read(source)
             note = f"Using the shipped copy of Cora, which lacks the public split. {error}"
             graph = replace(graph, notes=(note, *graph.notes))
         if kind == "auto" and source.built_in == SHIPPED_CORA:
@@ -148,7 +170,20 @@ class GraphDataModule(LightningDataModule):
             kind = "column"
         if not self._training and graph.stored_splits is None and kind in STORED_KINDS:
             kind = "random"  # new data for a trained model: whatever it has not seen is a test
-        return _Loaded(graph, make_split(graph, kind, self._split_seed), source)
+        split = make_split(graph, kind, self._split_seed)
+        if self._missing_features:
+            kept = sp.diags_array((split.roles == TRAIN).astype(np.float32), format="csr")
+            graph = replace(graph, x=kept @ graph.x)
+        return _Loaded(graph, split, source)
+
+    def _read(self, source: Source) -> Graph:
+        if self._schema is not None:
+            self._graphs.clear()
+            return read_graph(source, self._schema)
+        key = repr(source.plain())
+        if key not in self._graphs:
+            self._graphs[key] = read_graph(source)
+        return self._graphs[key]
 
     def train_dataloader(self) -> WholeGraphLoader:
         return self._loader(TRAIN)
@@ -201,6 +236,9 @@ class GraphDataModule(LightningDataModule):
                 device,
             )
 
+        recipe = module.recipe
+        whole_hops = recipe.whole_training_hops if role == TRAIN else recipe.whole_hops
+
         def noise() -> Noise:
             return Noise((module.seed, trainer.current_epoch), device)
 
@@ -208,8 +246,8 @@ class GraphDataModule(LightningDataModule):
             graph,
             self._adjacency,
             targets=np.arange(graph.num_nodes) if role is None else self._scored(role),
-            hops=module.architecture.hops,
-            whole=training and module.architecture.takes_statistics,
+            hops=recipe.hops,
+            whole_hops=whole_hops if training else 0,
             noise=noise if role == TRAIN else None,
             drop_edge=self._drop_edge,
         )

@@ -8,6 +8,7 @@ from lightning.pytorch import Callback, Trainer
 from gcn_lightning.errors import require, require_range
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.graph.splits import VAL
+from gcn_lightning.training.datamodule import GraphDataModule
 from gcn_lightning.training.module import GCNModule, Snapshot
 from gcn_lightning.training.scores import Outputs, Scores, score_names
 
@@ -21,7 +22,7 @@ class EarlyStopping(Callback):
 
     Args:
         monitor: The validation score to watch; the loss breaks ties. `auto` is ROC AUC for two
-            classes, the loss for multi-label data, macro-F1 where one class has three quarters
+            classes, micro-F1 for multi-label data, macro-F1 where one class has three quarters
             of the nodes, and otherwise accuracy. `none` trains every epoch and keeps the last.
         patience: Stop after this many validations without an improvement.
         min_delta: The least change that counts as an improvement.
@@ -41,17 +42,19 @@ class EarlyStopping(Callback):
         self._best_scores: Scores = {}
         self._waited = 0
 
-    def on_fit_start(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
-        data = module.data
+    def choose_monitor(self, data: GraphDataModule, schema: Schema) -> None:
         y = torch.from_numpy(data.graph.labels.y[data.split.nodes(VAL)])
-        defined = [f"val_{name}" for name in score_names(module.schema, y)]
+        defined = [f"val_{name}" for name in score_names(schema, y)]
         if self.monitor == "auto":
-            self.monitor = _suitable(module.schema, defined)
+            self.monitor = _suitable(schema, defined)
         require(
             self.monitor in [*defined, "none"],
             f"--early_stopping.monitor {self.monitor} is undefined for these validation labels. "
             f"Choose from {', '.join(defined)}.",
         )
+
+    def on_fit_start(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
+        self.choose_monitor(module.data, module.schema)
         name = self.monitor.removeprefix("val_")
         if name not in ("none", "loss", *module.tracked):
             module.tracked.append(name)
@@ -97,6 +100,8 @@ class EarlyStopping(Callback):
 def _suitable(schema: Schema, defined: list[str]) -> str:
     if "val_roc_auc" in defined:
         return "val_roc_auc"
-    if schema.multilabel or schema.binary:
+    if schema.multilabel:
+        return "val_micro_f1"
+    if schema.binary:
         return "val_loss"
     return "val_macro_f1" if schema.imbalanced else "val_accuracy"

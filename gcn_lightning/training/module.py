@@ -3,26 +3,27 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import asdict
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from gcn_lightning.errors import InputError, RunFailed, require, require_range
+from gcn_lightning.errors import InputError, RunFailed, require
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.loaders.batch import Batch
-from gcn_lightning.nn.architecture import Architecture
+from gcn_lightning.nn.conv import top
 from gcn_lightning.nn.network import Network
 from gcn_lightning.training.checkpoint import Trained
 from gcn_lightning.training.datamodule import GraphDataModule
 from gcn_lightning.training.decisions import choose_thresholds, decide
+from gcn_lightning.training.recipe import Recipe
 from gcn_lightning.training.scores import (
     Outputs,
     Scores,
-    balanced_weights,
-    loss,
     score,
     score_names,
 )
@@ -39,29 +40,17 @@ class Snapshot(NamedTuple):
 
 
 class GCNModule(LightningModule):
-    """A graph convolutional network and its optimiser, Adam.
+    """A graph convolutional network and its optimiser."""
 
-    Args:
-        lr: Learning rate.
-        weight_decay: L2 penalty on the weights.
-        class_weight: `balanced` makes every class count the same in the training loss.
-    """
+    # Built once the data, or a checkpoint, tells their sizes.
+    network: Network
+    averaged: Network | None
 
-    network: Network  # built once the data, or a checkpoint, tells its sizes
-
-    def __init__(
-        self,
-        lr: float = 0.01,
-        weight_decay: float = 5e-4,
-        class_weight: Literal["none", "balanced"] = "none",
-        **architecture: Any,
-    ) -> None:
+    def __init__(self, **options: Any) -> None:
         super().__init__()
-        require_range("model.lr", lr, 0)
-        require_range("model.weight_decay", weight_decay, 0)
-        self.architecture = Architecture(**architecture)
+        self.recipe = Recipe(**options)
         self.save_hyperparameters(logger=False)
-        self.hparams.update(asdict(self.architecture))  # so that no later default changes a model
+        self.hparams.update(asdict(self.recipe))  # so that no later default changes a model
         self.seed = 0
         #: Settings of the run that belong to neither module, for checkpoints.
         self.run_settings: dict[str, Any] = {}
@@ -76,8 +65,14 @@ class GCNModule(LightningModule):
         self.validation: Outputs | None = None
         self._schema: Schema | None = None
         self._saved_thresholds: Tensor | None = None
-        self._class_weight: Tensor | None = None
         self._collected: list[Outputs] = []
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets a hook's name a hundred times an epoch, and torch's checks are slow.
+        if (value is None or type(value) is str) and name in vars(self):
+            vars(self)[name] = value
+        else:
+            super().__setattr__(name, value)
 
     @property
     def schema(self) -> Schema:
@@ -98,8 +93,9 @@ class GCNModule(LightningModule):
         return decide(logits, self.schema, self.thresholds())
 
     def forward(self, batch: Batch, measure: bool = False) -> Tensor:
-        """[targets, classes] logits."""
-        return self.network(batch.x, batch.adjacencies, batch.noise, measure).float()
+        """[targets, classes] logits, without dropout."""
+        network = self.averaged or self.network
+        return top(network(batch.x, batch.undropped, measure=measure), len(batch.y)).float()
 
     def setup(self, stage: str) -> None:
         require(self.trainer.world_size == 1, "Whole-graph training takes --trainer.devices 1.")
@@ -110,33 +106,54 @@ class GCNModule(LightningModule):
         elif training:
             self.seed = torch.initial_seed()
             self._build(self.data.training_schema())
-            if self.network.input_norm is not None:
-                self.network.input_norm.measure(self.data.graph.x)
+            for network in filter(None, (self.network, self.averaged)):
+                network.measure_features(self.data.graph.x)
         if training and not self.schema.multilabel and "accuracy" not in self.tracked:
             self.tracked.append("accuracy")
 
     def _build(self, schema: Schema) -> None:
         self._schema = schema
-        self.network = Network(schema.num_features, len(schema.classes), self.architecture)
+        self.network = Network(
+            schema.num_features, len(schema.classes), self.recipe, schema.landmarks
+        )
+        self.averaged = None
+        if self.recipe.average:
+            self.averaged = deepcopy(self.network).requires_grad_(False)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
         fused = not self.trainer.gradient_clip_val
-        return torch.optim.Adam(self.network.parameters(), fused=fused)
+        later = self.network.later_convolutions()
+        others = [p for p in self.network.parameters() if not any(p is q for q in later)]
+        return torch.optim.Adam([{"params": others}, {"params": later}], fused=fused)
 
     def on_train_start(self) -> None:
         # Set here, because resuming would otherwise restore old values over new settings.
-        for group in self.trainer.optimizers[0].param_groups:
-            group.update(lr=self.hparams["lr"], weight_decay=self.hparams["weight_decay"])
-        if self.hparams["class_weight"] == "balanced":
-            self._class_weight = balanced_weights(self.schema).to(self.device)
+        decay, later = self.recipe.weight_decay, self.recipe.later_weight_decay
+        decays = (decay, decay if later is None else later)
+        for group, value in zip(self.trainer.optimizers[0].param_groups, decays, strict=True):
+            group.update(lr=self.recipe.lr, weight_decay=value)
         for logger in self.loggers:
             logger.log_hyperparams({"model": dict(self.hparams), "data": self.data.settings})
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        value = loss(Outputs(self(batch, measure=True), batch.y), self._class_weight)
+        teacher = self.averaged or self.network
+        value = self.recipe.step_loss(self.network, teacher, batch, self.schema, self.current_epoch)
         self._report({"train_loss": value.item()})
         return value
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        if self.averaged is not None:
+            # A plain mean at first, or the random initial weights would linger.
+            kept = min(self.recipe.average, 1 - 1 / self.global_step)
+            weights = [list(network.parameters()) for network in (self.averaged, self.network)]
+            get_ema_multi_avg_fn(kept)(*weights, self.global_step)
+
+    def on_validation_model_eval(self) -> None:
+        """No layer has a mode to switch: dropout follows `Batch.noise`."""
+
+    def on_validation_model_zero_grad(self) -> None:
+        """The next step clears the gradients, which are small."""
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         # In a fit, this pass also freezes the statistics that go with the current weights.
@@ -162,7 +179,7 @@ class GCNModule(LightningModule):
         self._log_all("test", self._gather())
 
     def on_train_epoch_end(self) -> None:
-        if self.epoch != self.current_epoch and self.architecture.takes_statistics:
+        if self.epoch != self.current_epoch and self.recipe.whole_hops:
             with torch.no_grad():  # validation was skipped, so the statistics are out of date
                 for batch in self.data.val_dataloader():
                     self(batch, measure=True)
@@ -189,7 +206,7 @@ class GCNModule(LightningModule):
             if not (math.isfinite(value) and value < _DIVERGED_LOSS):
                 raise RunFailed(
                     f"Training diverged in epoch {self.current_epoch}: {name} is {value:.3g}. "
-                    f"Try a --model.lr below {self.hparams['lr']}."
+                    f"Try a --model.lr below {self.recipe.lr}."
                 )
         self.latest = self.latest | scores
         self.trainer.callback_metrics.update({k: torch.tensor(v) for k, v in scores.items()})

@@ -15,20 +15,19 @@ from gcn_lightning.training.module import GCNModule
 _SECONDS_BETWEEN_FLUSHES = 2.0
 
 
+def progress_bar(title: str, unit: str, total: int | None, done: int = 0) -> tqdm:
+    interval = 0.2 if sys.stderr.isatty() else 10  # a log file keeps every redraw
+    return tqdm(desc=title, unit=unit, total=total, initial=done, mininterval=interval, leave=False)
+
+
 class EpochBar(ProgressBar):
     """One bar for the whole fit, where Lightning's draws two for every epoch."""
 
     _bar: tqdm | None = None
 
     def on_train_start(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
-        self._bar = tqdm(
-            desc="Training",
-            unit="epoch",
-            initial=trainer.current_epoch,
-            total=None if trainer.max_epochs == -1 else trainer.max_epochs,
-            mininterval=0.2 if sys.stderr.isatty() else 10,  # a log file keeps every redraw
-            leave=False,
-        )
+        total = None if trainer.max_epochs == -1 else trainer.max_epochs
+        self._bar = progress_bar("Training", "epoch", total, trainer.current_epoch)
 
     def on_train_epoch_end(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
         assert self._bar is not None
@@ -40,7 +39,8 @@ class EpochBar(ProgressBar):
         if self._bar is not None:
             self._bar.close()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()
 
 
 class BatchedTensorBoardLogger(TensorBoardLogger):

@@ -21,10 +21,11 @@ class Outputs(NamedTuple):
 
 
 def loss(outputs: Outputs, class_weight: Tensor | None = None) -> Tensor:
-    """The mean negative log-likelihood of the labels."""
+    """The mean over nodes of the negative log-likelihood of a node's labels."""
     logits, y = outputs
     if y.ndim == 2:
-        return F.binary_cross_entropy_with_logits(logits, y.float(), pos_weight=class_weight)
+        each = F.binary_cross_entropy_with_logits(logits, y.float(), pos_weight=class_weight)
+        return each * y.shape[1]
     return F.nll_loss(logits.log_softmax(1), y, class_weight)
 
 

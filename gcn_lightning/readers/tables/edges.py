@@ -41,6 +41,7 @@ def read_edges(table: Table, ids: Column, source: Source) -> tuple[Edges, pa.Arr
             raise InputError(_refusal(table.name, broken, unknown))
         if source.unknown_nodes == "add":
             added = unknown.sort()
+            positions = [found.copy() for found in positions]
             for end, found in zip(missing, positions, strict=True):
                 new = _positions(end, added)
                 found[found < 0] = np.where(new < 0, -1, new + len(ids))
@@ -52,8 +53,8 @@ def read_edges(table: Table, ids: Column, source: Source) -> tuple[Edges, pa.Arr
             [end[kept] for end in positions],
             None if weight is None else weight[kept],
         )
-    count = len(ids) + len(added)
-    return Edges.merge(table.name, tuple(positions), count, weight, source.directed), added, notes
+    count, pair = len(ids) + len(added), (positions[0], positions[1])
+    return Edges.merge(table.name, pair, count, weight, source.directed), added, notes
 
 
 def end_columns(table: Table, source: Source, ids: Column | None = None) -> list[str]:
@@ -98,6 +99,7 @@ def names_its_columns(table: Table, source: Source) -> bool:
     return (
         first[0] == ""
         or not {source.source, source.target, source.weight}.isdisjoint(first)
+        or not {"weight", "edge_id"}.isdisjoint(map(str.lower, first))
         or all(
             any(_names_an_end(c, words) for c in first) for words in (_SOURCE_WORDS, _TARGET_WORDS)
         )
@@ -114,7 +116,7 @@ def _has_header(table: Table, ids: Column, source: Source) -> bool:
 
 
 def _positions(end: Column, ids: Column) -> np.ndarray:
-    return np.array(pc.index_in(end, ids).fill_null(-1))
+    return np.asarray(pc.index_in(end, ids).fill_null(-1))
 
 
 def _weight_column(table: Table, source: Source, ends: list[str]) -> str | None:

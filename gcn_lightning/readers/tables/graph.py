@@ -12,7 +12,7 @@ from gcn_lightning.columns.features import Conventions, Encoded, apply_columns, 
 from gcn_lightning.columns.labels import read_labels, repeats_the_label
 from gcn_lightning.errors import InputError, examples, require
 from gcn_lightning.graph.labels import Labels
-from gcn_lightning.graph.record import Graph
+from gcn_lightning.graph.record import Encoding, Graph
 from gcn_lightning.graph.scaling import side_by_side
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.graph.splits import ROLE_WORDS, UNUSED
@@ -62,7 +62,7 @@ def read_tables(source: Source, schema: Schema | None) -> Graph:
     conventions = Conventions(source.decimal_comma, source.day_first)
     if schema is None:
         encoded = _fit_features(nodes, columns, labels, source, conventions)
-        encoding = {
+        encoding: Encoding = {
             "id": id_name,
             "label": label,
             "columns": [part.encoding for part in encoded if part.block is not None],

@@ -27,7 +27,10 @@ _UNPACKED_HERE = (".bz2", ".xz", ".zip")  # DuckDB reads .gz and .zst itself
 _NOT_TABLES = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".npz", ".mtx")
 _COMMENT = r"[#%]+(\s|$)"
 _MOST_TITLE_LINES = 10
-_LOCAL_ONLY = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_LOCAL_ONLY: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
 _OPTIONS = """header = false, all_varchar = true, quote = '"', escape = '"', comment = '',
     hive_partitioning = false, max_line_size = 8000000"""
 
@@ -132,7 +135,10 @@ def _from_file(path: Path) -> Table:
         if isinstance(error, UnicodeError) or "unicode" in reason.lower():
             reason = "it is not UTF-8 text. Save it as UTF-8."
         elif "sniffing" in reason:
-            reason = "its rows differ in their number of cells, or a quote is never closed."
+            reason = (
+                "its rows differ in their number of cells, a quote is never closed, or it mixes "
+                "Windows and Unix line ends."
+            )
         raise InputError(f"Cannot read {path}: {reason or first_line(error)}") from error
 
 
@@ -168,11 +174,25 @@ def _from_text(path: Path) -> Table:
             skip - comments <= _MOST_TITLE_LINES,
             f"{path}, line {skip + 1:,}: the rows from here on have another number of cells.",
         )
+        if width == 1 and (meant := _meant_dialect(head[skip:])):
+            # One uneven row makes DuckDB see a single column. Told the others, it names that row.
+            delimiter, width = meant
+            columns = {f"column{i}": "VARCHAR" for i in range(width)}
+            options += f", auto_detect = false, columns = {columns}"
         query = f"FROM read_csv(?, {options}, delim = ?, skip = {skip})"
-        rows = db.execute(query, [*name, delimiter]).to_arrow_table()
+        rows = db.sql(query, params=[*name, delimiter]).to_arrow_table()
     if width == 1:
         rows = _split_at_spaces(path, rows.column(0))
     return Table(path.name, rows, named=False, notes=_skipped(path.name, titles))
+
+
+def _meant_dialect(lines: list[str]) -> tuple[str, int] | None:
+    """The delimiter of the first line, if most lines have it, and that line's number of cells."""
+    lines = list(filter(None, lines))
+    for mark in ",;|":
+        if lines and mark in lines[0] and sum(mark in line for line in lines) > len(lines) / 2:
+            return mark, lines[0].count(mark) + 1
+    return None
 
 
 def _split_at_spaces(path: Path, lines: Column) -> pa.Table:

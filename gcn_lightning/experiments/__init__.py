@@ -1,0 +1,1 @@
+"""Many runs of the real fit: over seeds, splits and settings."""

@@ -1,0 +1,93 @@
+"""How a network is trained: the options, the loss of one step, and the memory that it needs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gcn_lightning.errors import require_range
+from gcn_lightning.graph.record import Graph
+from gcn_lightning.graph.schema import Schema
+from gcn_lightning.loaders.batch import Batch
+from gcn_lightning.nn.architecture import Architecture
+from gcn_lightning.nn.conv import top
+from gcn_lightning.nn.network import Network
+from gcn_lightning.training.scores import Outputs, balanced_weights, loss, probabilities
+
+
+@dataclass(frozen=True)
+class Recipe(Architecture):
+    """A network and its optimiser, Adam.
+
+    Args:
+        lr: Learning rate.
+        weight_decay: L2 penalty on the weights.
+        later_weight_decay: That of the convolutions after the first layer, if it differs.
+        class_weight: `balanced` makes every class count the same in the training loss.
+        average: Evaluate a moving average of the weights, which keeps this share at each step.
+        consistency: Weight of a loss that draws every node's prediction under dropout towards its
+            sharpened prediction without. It reads no labels.
+        consistency_temperature: Below one, it sharpens.
+        consistency_warmup: Epochs over which that weight rises from zero.
+        samples: Dropout draws averaged in each step.
+    """
+
+    lr: float = 0.01
+    weight_decay: float = 5e-4
+    later_weight_decay: float | None = None
+    class_weight: Literal["none", "balanced"] = "none"
+    average: float = 0.0
+    consistency: float = 0.0
+    consistency_temperature: float = 0.5
+    consistency_warmup: int = 100
+    samples: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("lr", "weight_decay", "later_weight_decay", "consistency"):
+            require_range(f"model.{name}", getattr(self, name) or 0, 0)
+        require_range("model.average", self.average, 0, 1)
+        require_range("model.consistency_temperature", self.consistency_temperature, 0.01)
+        require_range("model.consistency_warmup", self.consistency_warmup, 0)
+        require_range("model.samples", self.samples, 1, 100)
+
+    @property
+    def whole_training_hops(self) -> int:
+        """`whole_hops` for a training step, whose loss may read all nodes too."""
+        return self.hops if self.consistency else self.whole_hops
+
+    def least_bytes(self, graph: Graph) -> int:
+        """A floor on the memory for training: the weights, Adam's state, and activations."""
+        width, layers = self.hidden_channels, self.num_layers
+        rows = graph.x.shape[1] + len(graph.labels.classes) + width * max(layers - 2, 0)
+        # With few labels, most of a graph may be out of the loss's sight.
+        seen = graph.num_nodes if self.whole_training_hops else np.sum(graph.labels.known) // 2
+        return 4 * width * (5 * rows + 2 * int(seen) * layers * self.samples)
+
+    def step_loss(
+        self, network: Network, teacher: Network, batch: Batch, schema: Schema, epoch: int
+    ) -> Tensor:
+        """NLL on the labelled targets, plus the consistency loss of GRAND (Feng et al. 2020).
+
+        GRAND aims at the mean of several noisy predictions. One clean prediction by the `teacher`
+        is cheaper and steadier (Tarvainen and Valpola 2017).
+        """
+        weight = None
+        if self.class_weight == "balanced":
+            weight = balanced_weights(schema).to(batch.y.device)
+        strength = self.consistency * min(1, epoch / max(self.consistency_warmup, 1))
+        if strength:
+            with torch.no_grad():
+                clean = teacher(batch.x, batch.undropped, measure=True).float()
+            goal = probabilities(clean / self.consistency_temperature, schema)
+        terms = []
+        for _ in range(self.samples):
+            logits = network(batch.x, batch.adjacencies, batch.noise, measure=True).float()
+            terms.append(loss(Outputs(top(logits, len(batch.y)), batch.y), weight))
+            if strength:
+                distance = F.mse_loss(probabilities(logits, schema), goal, reduction="sum")
+                terms.append(distance * (strength / len(goal)))
+        return terms[0] if len(terms) == 1 else torch.stack(terms).sum() / self.samples
