@@ -152,7 +152,7 @@ class Loop:
     def __init__(self, peer, recipe, data, device):
         graph, settings = data.graph, data.settings
         self.peer, self.count, self.drop_edge = peer, graph.num_nodes, settings["drop_edge"]
-        self.row = settings["normalization"] == "row"
+        self.row = recipe.self_weights
         self.x, self.y = peer.features(graph.x).to(device), torch.tensor(graph.labels.y).to(device)
         self.train, self.val = (torch.tensor(data.split.nodes(r)).to(device) for r in (1, 2))
 
@@ -170,7 +170,7 @@ class Loop:
         sizes = self.x.shape[1], len(graph.labels.classes)
         network = Network(peer, recipe, *sizes, self.row, input_dropout).to(device)
         self.optimizer = torch.optim.Adam(
-            network.parameters(), recipe.lr, weight_decay=recipe.weight_decay
+            network.parameters(), recipe.lr, weight_decay=recipe.weight_decays(len(self.train))[0]
         )
         self.network = peer.prepare(network)
 

@@ -15,7 +15,7 @@ import numpy as np
 from graphs import ARXIV, Shape, generate
 from peers import PEERS
 
-PLAIN = "--model.residual none --model.self_weights false --model.norm none"
+PLAIN = "--model.residual none --model.self_weights false --model.norm none --model.num_layers 2"
 WIDE = f"{PLAIN} --model.num_layers 3 --model.hidden_channels 256 --model.input_dropout 0"
 DEEP = "--model.num_layers 32 --model.hidden_channels 64 --model.pair_norm hidden"
 FACEBOOK = (

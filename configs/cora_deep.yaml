@@ -9,6 +9,7 @@ model:
   residual: initial
   initial_share: 0.1
   identity_decay: 0.5
+  self_weights: false
   norm: none
   input_dropout: 0.6
   dropout: 0.6

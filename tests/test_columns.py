@@ -18,7 +18,13 @@ WORDS = [f"word{number}" for number in range(60)]
 def encoded(values, as_text=True, name="it", **options):
     """The graph whose only candidate feature, but for `visits`, is this column."""
     nodes = PEOPLE[["id", "visits", "team"]].assign(**{name: list(values)})
-    return read(nodes.to_csv(index=False) if as_text else nodes, LINKS, label="team", **options)
+    return read(
+        nodes.to_csv(index=False) if as_text else nodes,
+        LINKS,
+        label="team",
+        structure="none",
+        **options,
+    )
 
 
 def kind_of(graph, name="it"):

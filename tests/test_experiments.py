@@ -156,6 +156,7 @@ def test_a_shared_study_survives_a_kill(gcn):
 def test_every_preset_runs(path, gcn, device):
     split = yaml.safe_load(path.read_text())["data"].get("split")
     flags = f"--data.dataset cora-linqs --data.split {'pygcn' if split == 'pygcn' else 'per_class'}"
+    flags += " --early_stopping.monitor auto"
     gcn(
         f"fit --config {path.stem} --trainer.max_epochs 3 --trainer.accelerator {device.type}",
         flags,

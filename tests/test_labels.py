@@ -102,6 +102,17 @@ def test_numbers_are_classes_in_order_and_come_back_as_given(tables, gcn):
     assert table["label"].tolist() == people["team"].astype(str).tolist()
 
 
+def test_labels_that_look_alike(tables):
+    people, links = tables[0].replace("red", "ros\u00e9"), tables[1]
+    people.loc[0, "team"] = "rose\u0301"
+    assert len(read(people, links, label="team").labels.classes) == 3
+    for slip in ("Blue", "blue."):
+        people.loc[0, "team"] = slip
+        with pytest.raises(InputError, match=f"look alike: 'blue', '{slip}'"):
+            read(people, links, label="team")
+    assert len(read(tables[0].replace("red", "Blue"), links, label="team").labels.classes) == 3
+
+
 def test_a_label_column_may_have_a_number_for_its_name(tables, gcn):
     save(tables[0].rename(columns={"team": "2024"}))
     assert "3 classes" in gcn("inspect", TABLES, "--data.label 2024").out

@@ -21,12 +21,14 @@ with warnings.catch_warnings(action="ignore"):
     from torch_geometric.nn import GCNConv
     from torch_geometric.utils import to_undirected
 
-PLAIN = {"residual": "none", "self_weights": False, "norm": "none"}
+PLAIN = {"residual": "none", "self_weights": False, "norm": "none", "num_layers": 2}
 
 
-def batch_of(graph, targets, hops, whole_hops=0, device="cpu"):
+def batch_of(graph, targets, hops, whole_hops=0, device="cpu", lasting=False):
     adjacency = adjacency_of(graph, device=device)
-    return next(iter(WholeGraphLoader(graph, adjacency, targets, hops, whole_hops)))
+    return next(
+        iter(WholeGraphLoader(graph, adjacency, targets, hops, whole_hops, lasting=lasting))
+    )
 
 
 @pytest.mark.parametrize("width", [4, 30])
@@ -149,7 +151,7 @@ def test_outputs_and_gradients_on_a_field_equal_the_dense_ones(options, sparse, 
             parameter.add_(torch.randn_like(parameter) * 0.1)
     if network.input_norm:
         network.input_norm.measure(graph.x)
-    batch = batch_of(graph, targets, options.hops, options.whole_hops, device)
+    batch = batch_of(graph, targets, options.hops, options.whole_hops, device, lasting=True)
     x, links = torch.tensor(dense(graph.x), device=device), dense_adjacency(graph).to(device)
     reference = reference_logits(network, x, links)[targets]
     ours = network(batch.x, batch.adjacencies, measure=True)[:4]
@@ -170,7 +172,7 @@ def test_outputs_and_gradients_on_a_field_equal_the_dense_ones(options, sparse, 
 def test_input_dropout_comes_before_or_after_pair_norm(centred):
     graph = random_graph(4, sparse=True)
     options = {"num_layers": 1, "pair_norm": "input", "input_dropout": 0.5}
-    network = Network(12, 3, Architecture(**PLAIN, **options, dropout_centred=centred))
+    network = Network(12, 3, Architecture(**PLAIN | options, dropout_centred=centred))
     network.input_norm.measure(graph.x)
     batch, cpu = batch_of(graph, np.arange(40), 1), torch.device("cpu")
     x = torch.tensor(dense(graph.x))

@@ -113,6 +113,13 @@ def test_a_short_run_logs_every_epoch_and_its_settings(gcn):
     assert b"model.hidden_channels" in b"".join(events.PluginTagToContent("hparams").values())
 
 
+def test_logged_distances_show_over_smoothing(gcn):
+    plain = "--model.residual none --model.self_weights false --model.norm none --model.lr 0"
+    gcn(FIT, plain, "--model.num_layers 13 --model.log_distances true --trainer.max_epochs 2")
+    first, last = (curves().Scalars(f"distance/layer_{n}")[1].value for n in ("01", "12"))
+    assert 0 < last < first / 20
+
+
 def test_the_saved_config_repeats_the_run_from_any_folder(gcn, monkeypatch):
     Path("mine.yaml").write_text("trainer: {max_epochs: null, max_steps: 7}")
     gcn("fit", TABLES, "--config mine.yaml --trainer.accelerator cpu --seed_everything 4")

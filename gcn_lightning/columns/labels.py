@@ -1,12 +1,14 @@
 """From a label column to classes."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gcn_lightning.columns import cells
 from gcn_lightning.columns.cells import Column
-from gcn_lightning.errors import InputError, examples
+from gcn_lightning.errors import InputError, examples, require
 from gcn_lightning.graph.labels import ClassName, Labels, class_key
 from gcn_lightning.graph.limits import check_memory, check_size
 
@@ -84,7 +86,26 @@ def _classes(name: str, items: Column) -> tuple[list[ClassName], np.ndarray, lis
         position[index] = by_key.setdefault(class_key(values[index]), len(classes))
         if position[index] == len(classes):
             classes.append(values[index])
-    return classes, position[codes], notes
+    codes = position[codes]
+    notes += _look_alikes(name, classes, np.bincount(codes[codes >= 0]))
+    return classes, codes, notes
+
+
+def _look_alikes(name: str, classes: list[ClassName], counts: np.ndarray) -> list[str]:
+    """Notes on classes such as Sales and sales. A rare one beside a common one is a typing slip."""
+    notes, commonest = [], dict[str, int]()
+    for index in np.argsort(-counts, kind="stable").tolist():
+        word = unicodedata.normalize("NFKC", str(classes[index])).casefold().rstrip(".")
+        other = commonest.setdefault(word, index)
+        if other != index and len(word) > 1:
+            pair = examples([classes[other], classes[index]])
+            require(
+                counts[index] * 5 > counts[other],
+                f"{name} has labels that look alike: {pair}, on {counts[other]:,} and "
+                f"{counts[index]:,} nodes. Spell them the same, or give one another name.",
+            )
+            notes.append(f"The labels {pair} count as two classes.")
+    return notes
 
 
 def repeats_the_label(column: Column, labels: Labels) -> bool:

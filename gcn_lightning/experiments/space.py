@@ -44,7 +44,7 @@ def search_space(settings: Settings, path: str | None, fixed: Collection[str]) -
     model, wanted = settings.config.model, dict(_ALWAYS)
     if model.pair_norm != "none":
         wanted["model.pair_norm_scale"] = {"low": 0.05, "high": 5.0, "log": True}
-    if model.residual == "previous" and model.num_layers <= 6:
+    if model.residual == "previous" and 1 <= model.num_layers <= 6:
         wanted["model.num_layers"] = {"low": 1, "high": 6}
     if model.consistency:
         wanted["model.consistency"] = {"low": 0.2, "high": 5.0, "log": True}

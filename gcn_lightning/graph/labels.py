@@ -1,5 +1,6 @@
 """Which class or classes each node has."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -60,7 +61,7 @@ class Labels:
 
 def class_key(name: ClassName) -> str:
     """What a class is matched by, since files spell one value as 1 and 1.0, or True and TRUE."""
-    text = str(name)
+    text = unicodedata.normalize("NFC", str(name))
     if text.lower() in ("true", "false"):
         return text.lower()
     return text.removesuffix(".0") if text.removesuffix(".0").lstrip("-").isdigit() else text

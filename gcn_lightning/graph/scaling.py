@@ -12,7 +12,7 @@ from gcn_lightning.graph.record import Encoding, Features
 
 Scaling = Literal["auto", "none", "row", "column"]
 
-_SPARSE_BELOW = 0.1  # the share of non-zeros at which sparse and dense products cost the same
+_SPARSE_BELOW = 0.25  # share of non-zeros; sparse products are still faster, but no smaller
 _ROWS_IN_CACHE = 1 << 13
 _FARTHEST = 10  # standard deviations; one wild value must not decide its neighbours' classes
 

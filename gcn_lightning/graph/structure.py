@@ -1,4 +1,4 @@
-"""Features from the edges alone, for graphs that have no others.
+"""Features from the edges alone.
 
 A degree profile says what role a node plays, and means the same in any graph. Links to landmarks,
 the best-connected nodes, say where it is, and carry over to new nodes of the same graph.
@@ -14,6 +14,8 @@ from gcn_lightning.graph.record import Encoding, Features, Graph
 from gcn_lightning.graph.scaling import unit_rows
 
 _MOST_LANDMARKS = 20_000
+#: How many columns just before the landmarks shift as a graph grows. Those before them are ratios.
+DEGREE_COLUMNS = 4
 
 
 class Structure(NamedTuple):
@@ -26,11 +28,12 @@ def structural_features(graph: Graph, fitted: Encoding | None, landmarks: bool) 
     """The encoding is fitted here, with or without `landmarks`, unless it is given."""
     source, target = graph.edges.without_loops()
     shape = (graph.num_nodes, graph.num_nodes)
-    incoming = sp.csr_array((np.ones(len(source), np.float32), (target, source)), shape=shape)
-    links = incoming.maximum(incoming.T)
-    columns = (
-        _degree_profile(links) + [np.diff(incoming.indptr).astype(float)] * graph.edges.directed
-    )
+    links = sp.csr_array((np.ones(len(source), np.float32), (target, source)), shape=shape)
+    in_degree, both_ways = np.diff(links.indptr), not (graph.edges.directed and graph.x.shape[1])
+    links = links.maximum(links.T) if both_ways else links
+    columns = _degree_profile(links)
+    if graph.edges.directed and both_ways:
+        columns.insert(0, (in_degree + 0.5) / (np.diff(links.indptr) + 1))
     if fitted is None:
         fitted = {"profile": list(map(fit_quantiles, columns))}
         fitted |= _choose_landmarks(graph, links, _MOST_LANDMARKS * landmarks)
@@ -45,7 +48,7 @@ def structural_features(graph: Graph, fitted: Encoding | None, landmarks: bool) 
 
 
 def _degree_profile(links: sp.csr_array) -> list[np.ndarray]:
-    """Each node's degree, and a summary of its neighbours' (Cai and Wang 2018)."""
+    """A node's degree against its neighbours', itself, and their spread (Cai and Wang 2018)."""
     degree = np.diff(links.indptr).astype(float)
     size, linked = np.log1p(degree), degree > 0
     mean = links @ size / np.maximum(degree, 1)
@@ -54,15 +57,15 @@ def _degree_profile(links: sp.csr_array) -> list[np.ndarray]:
     for row, extreme in zip(extremes, (np.minimum, np.maximum), strict=True):
         row[linked] = extreme.reduceat(size[links.indices], links.indptr[:-1][linked])
     # Rounded, since the order of a sum must not move a node across a tie in the quantiles.
-    return [column.round(6) for column in (degree, links @ degree, mean, variance, *extremes)]
+    return [column.round(6) for column in (size - mean, degree, variance, *(extremes - mean))]
 
 
 def _choose_landmarks(graph: Graph, links: sp.csr_array, most: int) -> Encoding:
     """Their keys, and for each that of one neighbour, by which to know the graph again."""
-    degree = np.diff(links.indptr)
+    degree = np.bincount(links.indices, minlength=graph.num_nodes)
     nodes = np.lexsort((graph.keys, -degree))[:most]
     nodes = nodes[degree[nodes] >= 2]
-    rows = links[nodes]
+    rows = links[:, nodes].T.tocsr()
     return {
         "landmarks": graph.keys[nodes].tolist(),
         "witnesses": np.minimum.reduceat(graph.keys[rows.indices], rows.indptr[:-1]).tolist(),
@@ -78,7 +81,7 @@ def _landmark_links(graph: Graph, links: sp.csr_array, fitted: Encoding) -> sp.c
     present = graph.keys[found] == wanted
     # Another graph may use the same IDs, such as 0, 1, 2, for other nodes.
     pairs = found[:, present.all(0)]
-    same_graph = pairs.size > 0 and links[pairs[0], pairs[1]].mean() >= 0.5
+    same_graph = pairs.size > 0 and links[pairs[1], pairs[0]].mean() >= 0.5
     used = np.flatnonzero(present[0] & same_graph)
     entries = (np.array(fitted["idf"], np.float32)[used], (found[0, used], used))
     matrix = links @ sp.csr_array(entries, shape=(graph.num_nodes, wanted.shape[1]))

@@ -25,6 +25,7 @@ class WholeGraphLoader:
         whole_hops: See `Field`.
         noise: Gives the current epoch's randomness. None for evaluation.
         drop_edge: DropEdge's share (Rong et al. 2020), drawn from the full graph each epoch.
+        lasting: Whether it serves many epochs, so that constant products are worth keeping.
     """
 
     def __init__(
@@ -36,11 +37,13 @@ class WholeGraphLoader:
         whole_hops: int = 0,
         noise: Callable[[], Noise] | None = None,
         drop_edge: float = 0.0,
+        lasting: bool = False,
     ) -> None:
         self._noise, self._drop_edge, self._num_edges = noise, drop_edge, adjacency.num_edges
         self._field = Field(adjacency, targets, hops, whole_hops)
-        x, device = graph.x[self._field.nodes], adjacency.device
-        operators = self._field.operators()
+        nodes, device = self._field.nodes, adjacency.device
+        x = graph.x if np.array_equal(nodes, np.arange(graph.num_nodes)) else graph.x[nodes]
+        operators = self._field.operators(lasting=lasting)
         self._batch = Batch(
             x=SparseMatrix.of(x, device) if sp.issparse(x) else torch.from_numpy(x).to(device),
             adjacencies=operators,

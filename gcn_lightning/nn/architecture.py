@@ -40,7 +40,7 @@ class Architecture:
         init: `pygcn` draws weights and biases uniformly within 1 / sqrt(outputs).
     """
 
-    num_layers: int = 2
+    num_layers: int = 3
     hidden_channels: int = 64
     dropout: float = 0.5
     input_dropout: float | None = None

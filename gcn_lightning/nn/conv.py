@@ -56,13 +56,14 @@ class GraphConv(Linear):
         super().__init__(in_channels, out_channels, bias, init)
         self.self_weight = _initial((in_channels, out_channels), init) if self_weights else None
 
-    def forward(self, x: Input, adjacency: SparseMatrix) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Input, adjacency: SparseMatrix, constant: bool = False) -> Tensor:  # type: ignore[override]
+        """`constant` says that the same x comes every epoch."""
         rows = adjacency.shape[0]
         in_channels, out_channels = self.weight.shape
-        # Propagation costs in proportion to the width, so it goes on the narrower side.
-        if isinstance(x, Tensor) and in_channels <= out_channels:
-            constant = not x.requires_grad and torch.is_grad_enabled()
-            out = (adjacency.times_constant(x) if constant else adjacency @ x) @ self.weight
+        if isinstance(x, Tensor) and constant and adjacency.lasting:
+            out = adjacency.times_constant(x) @ self.weight
+        elif isinstance(x, Tensor) and in_channels <= out_channels:
+            out = (adjacency @ x) @ self.weight  # propagation is cheaper on the narrower side
         else:
             out = adjacency @ (x @ self.weight)
         if self.self_weight is not None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from gcn_lightning.sparse.matrix import SparseMatrix
@@ -35,13 +34,6 @@ def rare_dropout(
     mask = noise.dropout_mask(x.values.shape, 0.5)
     mask.lerp_(mask.new_ones(()), common.index_select(0, x.pattern.indices))
     return SparseMatrix(x.pattern, mask.mul_(x.values))
-
-
-def without_last_columns(x: Tensor | SparseMatrix, count: int) -> Tensor | SparseMatrix:
-    kept = x.shape[1] - count
-    if isinstance(x, SparseMatrix):
-        return SparseMatrix(x.pattern, x.values * (x.pattern.indices < kept))
-    return F.pad(x[:, :kept], (0, count))
 
 
 def node_dropout(x: Tensor | SparseMatrix, p: float, noise: Noise | None) -> Tensor | SparseMatrix:

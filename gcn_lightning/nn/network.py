@@ -1,7 +1,7 @@
 """The one network."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -18,14 +18,13 @@ from gcn_lightning.nn.dropout import (
     node_dropout,
     rare_dropout,
     relu_dropout_,
-    without_last_columns,
 )
+from gcn_lightning.nn.landmarks import choose_structure
 from gcn_lightning.nn.pair_norm import InputPairNorm, PairNorm
 from gcn_lightning.sparse.matrix import SparseMatrix
 from gcn_lightning.sparse.noise import Noise
 
 _COMMON_SHARE = 0.1
-_WITHOUT_LANDMARKS = 0.25  # of the steps, to prepare the network for other graphs
 
 
 class HiddenLayer(nn.Module):
@@ -62,11 +61,12 @@ class Network(nn.Module):
     """A GCN, plain or with residual links between a first and a last linear layer."""
 
     common: Tensor  # [features], one for those that many nodes have
+    uses_landmarks: Tensor  # in evaluation
 
     def __init__(
         self, in_channels: int, out_channels: int, options: Architecture, landmarks: int = 0
     ) -> None:
-        """The last `landmarks` features are those that only the training graph has."""
+        """The last `landmarks` features are links to landmarks, left out of half the steps."""
         super().__init__()
         self.options, self.landmarks = options, landmarks
         width = options.hidden_channels
@@ -81,11 +81,15 @@ class Network(nn.Module):
             widths = [width] * (options.num_layers + 1)
             self.project = Linear(in_channels, width, options.bias, options.init)
             output = Linear(width, out_channels, options.bias, options.init)
+            if options.residual == "previous" and options.num_layers:
+                # Residual sums would start with wild logits, and take twice the epochs.
+                nn.init.zeros_(output.weight)
         self.layers: Any = nn.ModuleList(
             HiddenLayer(inputs, depth, options) for depth, inputs in enumerate(widths[:-1], 1)
         )
         self.output = output
         self.register_buffer("common", torch.zeros(in_channels))
+        self.register_buffer("uses_landmarks", torch.tensor(True))
 
     def measure_features(self, x: np.ndarray | sp.csr_array) -> None:
         """Take the input's statistics from the training graph, once."""
@@ -101,6 +105,7 @@ class Network(nn.Module):
         adjacencies: Sequence[SparseMatrix],
         noise: Noise | None = None,
         measure: bool = False,
+        watch: Callable[[Tensor], object] = lambda _: None,
     ) -> Tensor:
         """[outputs of the last hop, classes] logits.
 
@@ -109,16 +114,18 @@ class Network(nn.Module):
             adjacencies: One [outputs, inputs] operator per hop.
             noise: Turns dropout on.
             measure: Take statistics over these nodes, and keep them; otherwise use the kept ones.
+            watch: Is shown each hidden layer's output.
         """
         options, hops = self.options, iter(adjacencies)
         p = options.dropout
         h = self._input(x, noise)
         if self.project is None:
             for depth, layer in enumerate(self.layers):
-                h = layer.conv(h, next(hops))
+                h = layer.conv(h, next(hops), constant=h is x)
                 h = _smoothed(h, islice(hops, 0 if depth else options.extra_hops))
                 h = relu_dropout_(layer.normalise(h, measure), p, noise)
-            return _smoothed(self.output(h, next(hops)), hops)
+                watch(h)
+            return _smoothed(self.output(h, next(hops), constant=h is x), hops)
 
         h = _smoothed(self.project(h), islice(hops, options.extra_hops))
         first = h.relu() if options.residual == "initial" else None
@@ -127,14 +134,16 @@ class Network(nn.Module):
             update = layer.conv(h, adjacency) if first is None else layer.conv(h, adjacency, first)
             update = relu_dropout_(layer.normalise(update, measure), p, noise)
             h = top(h, len(update)) + update if first is None else update
+            watch(h)
         return _smoothed(self.output(h), hops)
 
     def _input(self, x: Tensor | SparseMatrix, noise: Noise | None) -> Input:
         options, norm = self.options, self.input_norm
         if norm is not None and options.dropout_centred and noise is not None:
             x, norm = norm(x if isinstance(x, Tensor) else x.dense, measure=False), None
-        if self.landmarks and noise is not None and noise.happens(_WITHOUT_LANDMARKS):
-            x = without_last_columns(x, self.landmarks)
+        if self.landmarks:
+            use = bool(self.uses_landmarks) if noise is None else noise.happens(0.5)
+            x = choose_structure(x, self.landmarks, use)
         if options.input_dropout is None:
             x = rare_dropout(x, self.common, noise)
         else:

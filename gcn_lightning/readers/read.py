@@ -81,13 +81,14 @@ def _check_compatible(source: Source, schema: Schema) -> None:
 
 
 def _with_structure(graph: Graph, source: Source, schema: Schema | None) -> Graph:
-    bare = not graph.x.shape[1]
+    bare, kind = not graph.x.shape[1], source.structure
+    if kind == "auto":
+        kind = "full" if bare else "none"
     fitted = schema.encoding.get("structure") if schema else None
-    wanted = bare if source.structure == "auto" else source.structure != "none"
-    if not (fitted if schema else wanted):
+    if not (fitted if schema else kind != "none"):
         require(not bare, f"{graph.name} has no features. Leave out --data.structure none.")
         return graph
-    made = structural_features(graph, fitted, landmarks=source.structure != "degrees")
+    made = structural_features(graph, fitted, landmarks=kind == "full")
     return replace(
         graph,
         x=side_by_side([graph.x, *made.blocks]),

@@ -42,7 +42,7 @@ class Source:
         directed: Send messages only from source to target.
         unknown_nodes: What to do when edges name nodes that the node table lacks.
         structure: Features made from the edges. `degrees` mean the same in any graph; `full` adds
-            links to landmark nodes. `auto` is `full` where there are no other features.
+            links to landmark nodes. `auto` is `full` for a graph without features.
         decimal_comma: Whether 1,234 is a little over one. Needed only where cells leave it open.
         day_first: Whether 01/02/2024 is in February. Needed only where cells leave it open.
         feature_scaling: For a `dataset`. `row` makes each node's features sum to one, as the

@@ -1,6 +1,7 @@
 """Fit, evaluate and predict. The commands and the Python functions all come here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,9 +18,9 @@ from gcn_lightning.inference.evaluation import Evaluation, evaluate
 from gcn_lightning.runs import text
 from gcn_lightning.runs.folders import claim_folders
 from gcn_lightning.runs.settings import Settings
-from gcn_lightning.training.allocator import reusing_memory
 from gcn_lightning.training.checkpoint import SafeCheckpointIO, can_resume
 from gcn_lightning.training.progress import BatchedTensorBoardLogger, EpochBar
+from gcn_lightning.training.resources import reusing_memory, threads_for
 from gcn_lightning.training.saving import Checkpoints
 
 
@@ -62,7 +63,7 @@ class Run:
         self.say(text.summary(data))
         resume_from = self._resume_from()
         trainer = self._fit_trainer()
-        with reusing_memory():
+        with self._resources():
             trainer.fit(module, datamodule=data, ckpt_path=resume_from)
 
         best = early_stopping.best
@@ -82,13 +83,15 @@ class Run:
     def evaluate(self, role: Literal["val", "test"]) -> Evaluation:
         trainer = self._plain_trainer()
         method = trainer.validate if role == "val" else trainer.test
-        method(self.module, datamodule=self.data, verbose=False)
+        with self._resources():
+            method(self.module, datamodule=self.data, verbose=False)
         assert self.module.evaluated is not None
         return evaluate(self.module, self.data, self.module.evaluated, role)
 
     def logits(self) -> Tensor:
         """[nodes, classes], in the graph's order."""
-        batches: Any = self._plain_trainer().predict(self.module, datamodule=self.data)
+        with self._resources():
+            batches: Any = self._plain_trainer().predict(self.module, datamodule=self.data)
         return torch.cat(batches)
 
     def checkpoint(self) -> dict[str, Any]:
@@ -102,6 +105,11 @@ class Run:
         }
         self.module.on_save_checkpoint(checkpoint)
         return checkpoint
+
+    @contextmanager
+    def _resources(self) -> Iterator[None]:
+        with reusing_memory(), threads_for(self.module.recipe.work(self.data.graph)):
+            yield
 
     def _resume_from(self) -> Path | None:
         checkpoint, path = self.settings.checkpoint, self.settings.checkpoint_path

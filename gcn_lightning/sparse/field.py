@@ -39,11 +39,13 @@ class Field:
         self._shapes = [(sizes[hop], sizes[hop + 1]) for hop in reversed(range(hops))]
         self._corners = {shape: self._pattern.corner(*shape) for shape in self._shapes}
 
-    def operators(self, dropped: Tensor | None = None) -> tuple[SparseMatrix, ...]:
+    def operators(
+        self, dropped: Tensor | None = None, lasting: bool = False
+    ) -> tuple[SparseMatrix, ...]:
         """One normalised [outputs, inputs] matrix per hop, the first hop's first."""
         values = self._adjacency.normalised(self._pattern, self._edges, self._nodes, dropped)
         matrices = {
-            shape: SparseMatrix(corner, values[: len(corner.indices)])
+            shape: SparseMatrix(corner, values[: len(corner.indices)], lasting)
             for shape, corner in self._corners.items()
         }
         return tuple(matrices[shape] for shape in self._shapes)

@@ -52,7 +52,8 @@ class Pattern:
 class SparseMatrix:
     """Holds node features and adjacencies alike. Gradients flow to the dense factor only."""
 
-    def __init__(self, pattern: Pattern, values: Tensor) -> None:
+    def __init__(self, pattern: Pattern, values: Tensor, lasting: bool = False) -> None:
+        self.lasting = lasting  # whether it serves many epochs
         self.pattern = pattern
         self.values = values  # [entries]
         self.shape = pattern.shape

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,11 +25,12 @@ from gcn_lightning.graph.splits import (
 )
 from gcn_lightning.loaders.batch import Batch
 from gcn_lightning.loaders.whole import WholeGraphLoader
+from gcn_lightning.nn.architecture import Architecture
 from gcn_lightning.readers.download import Unavailable
 from gcn_lightning.readers.read import read_graph
 from gcn_lightning.readers.shipped import SHIPPED_CORA
 from gcn_lightning.readers.source import Source
-from gcn_lightning.sparse.adjacency import Adjacency, Normalization
+from gcn_lightning.sparse.adjacency import Adjacency
 from gcn_lightning.sparse.noise import Noise
 
 
@@ -51,7 +52,8 @@ class GraphDataModule(LightningDataModule):
         split_seed: Which drawn or stored split.
         drop_edge: Share of edges dropped in each training epoch.
         normalization: Of the adjacency: `symmetric` is D^-1/2 (A + I) D^-1/2, `row` is
-            D^-1 (A + I), and `first_order` is I + D^-1/2 A D^-1/2.
+            D^-1 (A + I), and `first_order` is I + D^-1/2 A D^-1/2. `auto` is `row` for a network
+            with `self_weights`, and otherwise `symmetric`.
         missing_features: Zero the features of all but the training nodes, as an experiment.
     """
 
@@ -60,7 +62,7 @@ class GraphDataModule(LightningDataModule):
         split: SplitKind = "auto",
         split_seed: int = 0,
         drop_edge: float = 0.0,
-        normalization: Normalization = "symmetric",
+        normalization: Literal["auto", "symmetric", "row", "first_order"] = "auto",
         missing_features: bool = False,
         **source: Any,
     ) -> None:
@@ -217,6 +219,18 @@ class GraphDataModule(LightningDataModule):
                 raise InputError(f"{graph.name} has classes new to the model: {names}. Fit anew.")
         return nodes
 
+    def _adjacency_for(self, options: Architecture, device: torch.device) -> Adjacency:
+        kind, known, edges = self._normalization, self._adjacency, self.graph.edges
+        if kind == "auto":
+            kind = "row" if options.self_weights else "symmetric"
+        if known is None or (known.normalization, known.device) != (kind, device):
+            count = self.graph.num_nodes
+            known = Adjacency(
+                edges.edge_index, edges.edge_weight, count, edges.directed, kind, device
+            )
+        self._adjacency = known
+        return known
+
     def _loader(self, role: int | None) -> WholeGraphLoader:
         """A loader for the labelled nodes with this role, or for all nodes."""
         trainer = self.trainer
@@ -225,18 +239,7 @@ class GraphDataModule(LightningDataModule):
         module: Any = trainer.lightning_module
         training, device = trainer.state.fn == "fit", trainer.strategy.root_device
         self.follow(module.schema, training)
-        graph, edges = self.graph, self.graph.edges
-        if self._adjacency is None or self._adjacency.device != device:
-            self._adjacency = Adjacency(
-                edges.edge_index,
-                edges.edge_weight,
-                graph.num_nodes,
-                edges.directed,
-                self._normalization,
-                device,
-            )
-
-        recipe = module.recipe
+        graph, recipe = self.graph, module.recipe
         whole_hops = recipe.whole_training_hops if role == TRAIN else recipe.whole_hops
 
         def noise() -> Noise:
@@ -244,10 +247,11 @@ class GraphDataModule(LightningDataModule):
 
         return WholeGraphLoader(
             graph,
-            self._adjacency,
+            self._adjacency_for(recipe, device),
             targets=np.arange(graph.num_nodes) if role is None else self._scored(role),
             hops=recipe.hops,
             whole_hops=whole_hops if training else 0,
             noise=noise if role == TRAIN else None,
             drop_edge=self._drop_edge,
+            lasting=training,
         )

@@ -29,6 +29,7 @@ from gcn_lightning.training.scores import (
 )
 
 _DIVERGED_LOSS = 1e12
+_MOST_COMPARED = 500  # nodes, each with each
 
 
 class Snapshot(NamedTuple):
@@ -54,7 +55,7 @@ class GCNModule(LightningModule):
         self.seed = 0
         #: Settings of the run that belong to neither module, for checkpoints.
         self.run_settings: dict[str, Any] = {}
-        #: The validation scores to compute after each epoch, besides the loss.
+        #: Validation scores to compute each epoch, besides the loss. The last counts most.
         self.tracked: list[str] = []
         #: The last training loss and validation scores.
         self.latest: Scores = {}
@@ -108,8 +109,8 @@ class GCNModule(LightningModule):
             self._build(self.data.training_schema())
             for network in filter(None, (self.network, self.averaged)):
                 network.measure_features(self.data.graph.x)
-        if training and not self.schema.multilabel and "accuracy" not in self.tracked:
-            self.tracked.append("accuracy")
+        if training:
+            self.tracked = ["micro_f1" if self.schema.multilabel else "accuracy"]
 
     def _build(self, schema: Schema) -> None:
         self._schema = schema
@@ -129,8 +130,7 @@ class GCNModule(LightningModule):
 
     def on_train_start(self) -> None:
         # Set here, because resuming would otherwise restore old values over new settings.
-        decay, later = self.recipe.weight_decay, self.recipe.later_weight_decay
-        decays = (decay, decay if later is None else later)
+        decays = self.recipe.weight_decays(len(self.schema.train_keys))
         for group, value in zip(self.trainer.optimizers[0].param_groups, decays, strict=True):
             group.update(lr=self.recipe.lr, weight_decay=value)
         for logger in self.loggers:
@@ -157,8 +157,40 @@ class GCNModule(LightningModule):
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         # In a fit, this pass also freezes the statistics that go with the current weights.
-        logits = self(batch, measure=self.trainer.state.fn == "fit")
-        self._collected.append(Outputs(logits, batch.y))
+        fitting = self.trainer.state.fn == "fit"
+        outputs = Outputs(self(batch, measure=fitting), batch.y)
+        if fitting and self.network.landmarks:
+            outputs = self._try_other_landmark_use(batch, outputs)
+        if fitting and self.recipe.log_distances:
+            self._report_distances(batch)
+        self._collected.append(outputs)
+
+    def _report_distances(self, batch: Batch) -> None:
+        found: list[Tensor] = []
+        count = min(len(batch.y), _MOST_COMPARED)
+        network = self.averaged or self.network
+        network(
+            batch.x, batch.undropped, watch=lambda h: found.append(torch.pdist(h[:count].float()))
+        )
+        for logger in self.loggers:
+            means = {f"distance/layer_{i:02}": d.mean().item() for i, d in enumerate(found, 1)}
+            logger.log_metrics(means, step=self.current_epoch)
+
+    def _try_other_landmark_use(self, batch: Batch, current: Outputs) -> Outputs:
+        """Switch the landmark features on or off, if that raises the validation score."""
+        switch = (self.averaged or self.network).uses_landmarks
+        switch.logical_not_()
+        other = Outputs(self(batch, measure=True), batch.y)
+        name = self.tracked[-1]
+        mine, theirs = (
+            self.scores(Outputs(o.logits.cpu(), o.y.cpu()), [name]) for o in (current, other)
+        )
+        if theirs[name] > mine[name]:
+            return other
+        switch.logical_not_()
+        if self.recipe.whole_hops:
+            self(batch, measure=True)
+        return current
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
         self.validation_step(batch, batch_idx)

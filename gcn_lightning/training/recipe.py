@@ -24,7 +24,8 @@ class Recipe(Architecture):
 
     Args:
         lr: Learning rate.
-        weight_decay: L2 penalty on the weights.
+        weight_decay: L2 penalty on the weights. By default 1 / training nodes, which amounts to a
+            standard normal prior, and at most 0.01.
         later_weight_decay: That of the convolutions after the first layer, if it differs.
         class_weight: `balanced` makes every class count the same in the training loss.
         average: Evaluate a moving average of the weights, which keeps this share at each step.
@@ -33,10 +34,12 @@ class Recipe(Architecture):
         consistency_temperature: Below one, it sharpens.
         consistency_warmup: Epochs over which that weight rises from zero.
         samples: Dropout draws averaged in each step.
+        log_distances: Log each hidden layer's mean distance between validation nodes, which falls
+            towards zero as a deep network over-smooths.
     """
 
     lr: float = 0.01
-    weight_decay: float = 5e-4
+    weight_decay: float | None = None
     later_weight_decay: float | None = None
     class_weight: Literal["none", "balanced"] = "none"
     average: float = 0.0
@@ -44,6 +47,7 @@ class Recipe(Architecture):
     consistency_temperature: float = 0.5
     consistency_warmup: int = 100
     samples: int = 1
+    log_distances: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,6 +62,17 @@ class Recipe(Architecture):
     def whole_training_hops(self) -> int:
         """`whole_hops` for a training step, whose loss may read all nodes too."""
         return self.hops if self.consistency else self.whole_hops
+
+    def weight_decays(self, training_nodes: int) -> tuple[float, float]:
+        """For the first and last layers, and for `Network.later_convolutions`."""
+        decay = min(0.01, 1 / training_nodes) if self.weight_decay is None else self.weight_decay
+        return decay, decay if self.later_weight_decay is None else self.later_weight_decay
+
+    def work(self, graph: Graph) -> int:
+        """Roughly the multiply-adds in a pass over the whole graph."""
+        width = self.hidden_channels
+        each_layer = 2 * len(graph.edges) + graph.num_nodes * width
+        return width * (graph.x.size + self.hops * each_layer)  # a sparse size is the stored values
 
     def least_bytes(self, graph: Graph) -> int:
         """A floor on the memory for training: the weights, Adam's state, and activations."""

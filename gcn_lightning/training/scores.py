@@ -1,6 +1,6 @@
 """From logits to losses, predictions and scores."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import torch
@@ -26,7 +26,7 @@ def loss(outputs: Outputs, class_weight: Tensor | None = None) -> Tensor:
     if y.ndim == 2:
         each = F.binary_cross_entropy_with_logits(logits, y.float(), pos_weight=class_weight)
         return each * y.shape[1]
-    return F.nll_loss(logits.log_softmax(1), y, class_weight)
+    return F.nll_loss(_over_classes(torch.log_softmax, logits), y, class_weight)
 
 
 def balanced_weights(schema: Schema) -> Tensor:
@@ -38,7 +38,14 @@ def balanced_weights(schema: Schema) -> Tensor:
 
 
 def probabilities(logits: Tensor, schema: Schema) -> Tensor:
-    return logits.sigmoid() if schema.multilabel else logits.softmax(1)
+    return logits.sigmoid() if schema.multilabel else _over_classes(torch.softmax, logits)
+
+
+def _over_classes(function: Callable[[Tensor, int], Tensor], logits: Tensor) -> Tensor:
+    """On a CPU, rows shorter than a vector register take eight times as long as columns do."""
+    if logits.is_cpu and logits.shape[1] < 16:
+        return function(logits.T.contiguous(), 0).T
+    return function(logits, 1)
 
 
 def score_names(schema: Schema, y: Tensor) -> list[str]:
@@ -69,7 +76,7 @@ def score(outputs: Outputs, predicted: Tensor, names: Iterable[str]) -> Scores:
             ),
             "macro_f1": lambda: metrics.multiclass_f1_score(*given, validate_args=False),
             "roc_auc": lambda: metrics.binary_auroc(
-                logits.double().softmax(1)[:, 1], y, validate_args=False
+                (logits[:, 1] - logits[:, 0]).double().sigmoid(), y, validate_args=False
             ),
         }
     measures["loss"] = lambda: loss(outputs)

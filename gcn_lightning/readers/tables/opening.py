@@ -122,12 +122,16 @@ def _from_file(path: Path) -> Table:
         if path.suffix.lower() in _UNPACKED_HERE:
             with tempfile.TemporaryDirectory() as folder:
                 unpacked = Path(folder, path.stem)
+                codec = fsspec.utils.infer_compression(path.name.lower())
                 with path.open("rb") as packed, unpacked.open("wb") as file:
-                    shutil.copyfileobj(fsspec.compression.compr[_codec(path)](packed), file)
+                    shutil.copyfileobj(fsspec.compression.compr[codec](packed), file)
                 return _from_file(unpacked)
         if path.suffix.lower() in (".parquet", ".pq"):
             return _from_parquet(path)
-        return _from_text(path)
+        try:
+            return _from_text(path)
+        except duckdb.InvalidInputException:
+            return _from_untidy_text(path)
     except InputError:
         raise
     except Exception as error:  # each decompressor and parser has errors of its own
@@ -135,15 +139,8 @@ def _from_file(path: Path) -> Table:
         if isinstance(error, UnicodeError) or "unicode" in reason.lower():
             reason = "it is not UTF-8 text. Save it as UTF-8."
         elif "sniffing" in reason:
-            reason = (
-                "its rows differ in their number of cells, a quote is never closed, or it mixes "
-                "Windows and Unix line ends."
-            )
+            reason = "its rows differ in their number of cells, or a quote is never closed."
         raise InputError(f"Cannot read {path}: {reason or first_line(error)}") from error
-
-
-def _codec(path: Path) -> str:
-    return fsspec.utils.infer_compression(path.name.lower())
 
 
 def _from_parquet(path: Path) -> Table:
@@ -154,14 +151,30 @@ def _from_parquet(path: Path) -> Table:
     return Table(path.name, rows.rename_columns(names), named=True)
 
 
+def _packing(path: Path) -> str | None:
+    return {".gz": "gzip", ".zst": "zstd"}.get(path.suffix.lower())
+
+
+def _lines(path: Path) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(str(path), _packing(path)), "utf-8-sig")
+
+
+def _from_untidy_text(path: Path) -> Table:
+    """DuckDB rejects mixed line ends and lines of only spaces, which editing by hand leaves."""
+    with tempfile.TemporaryDirectory() as folder:
+        tidy = Path(folder, path.stem if _packing(path) else path.name)
+        with _lines(path) as lines, tidy.open("w", encoding="utf-8") as file:
+            file.writelines("\n" if line.isspace() else line for line in lines)
+        return _from_text(tidy)
+
+
 def _from_text(path: Path) -> Table:
-    codec = {".gz": "gzip", ".zst": "zstd"}.get(path.suffix.lower())
-    with io.TextIOWrapper(pa.input_stream(str(path), codec), "utf-8-sig") as file:
+    with _lines(path) as file:
         head = [line.strip() for line in islice(file, 100)]
     require(any(head), f"{path} is empty.")
     require("\0" not in head[0], f"{path} is not UTF-8 text. Save it as UTF-8.")
     comments = len(list(takewhile(lambda line: not line or re.match(_COMMENT, line), head)))
-    options = _OPTIONS + f", compression = '{codec or 'none'}'"
+    options = _OPTIONS + f", compression = '{_packing(path) or 'none'}'"
     name = [glob.escape(str(path.absolute()))]  # DuckDB takes * and [ as a pattern
     with duckdb.connect(config=_LOCAL_ONLY) as db:
         db.execute("SET enable_progress_bar = false")

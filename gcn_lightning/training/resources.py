@@ -1,12 +1,26 @@
-"""Keeping freed tensors' memory for the next ones."""
+"""How a run uses the host's threads and memory. Both are put back afterwards."""
 
 import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import torch
+
+_WORK_PER_THREAD = 10_000_000  # multiply-adds in a pass; with less, waking a thread costs more
 # glibc's malloc.h
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+
+
+@contextmanager
+def threads_for(work: int) -> Iterator[None]:
+    """No more of torch's threads than this many multiply-adds can keep busy."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, min(before, work // _WORK_PER_THREAD)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextmanager
