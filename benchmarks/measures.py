@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import logging
 import multiprocessing
 import os
 import resource
@@ -21,7 +22,7 @@ import gcn_lightning as gcn
 from gcn_lightning.cli.main import main
 from gcn_lightning.runs.settings import Settings
 
-_SECONDS = 3  # of epochs in one timing, and at least two epochs
+_SECONDS = 2  # of epochs in one timing, and at least two epochs
 _WARM_UP = 2  # epochs; the first two may compile, or fill a cache
 
 
@@ -39,6 +40,7 @@ def isolated(measure, threads, *args):
 def _in_child(measure, threads, *args):
     gc.freeze()
     warnings.simplefilter("ignore")
+    logging.disable(logging.INFO)
     if threads:
         torch.set_num_threads(threads)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), open("log", "w") as log:  # noqa: SIM117

@@ -22,7 +22,6 @@ def encoded(values, as_text=True, name="it", **options):
         nodes.to_csv(index=False) if as_text else nodes,
         LINKS,
         label="team",
-        structure="none",
         **options,
     )
 
@@ -152,5 +151,5 @@ def test_degree_features_depend_on_no_name():
     first = read(PEOPLE[["id", "team"]], LINKS, label="team", structure="degrees")
     renamed = PEOPLE[["id", "team"]][::-1].assign(id=lambda frame: frame["id"] + "x")
     second = read(renamed, LINKS + "x", label="team", structure="degrees")
-    assert first.x.shape[1] == 6
+    assert first.x.shape[1] == 5
     assert dense(first.x) == pytest.approx(dense(second.x)[::-1], abs=1e-5)

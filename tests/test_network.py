@@ -15,6 +15,7 @@ from gcn_lightning.nn.architecture import Architecture
 from gcn_lightning.nn.conv import GraphConv, Linear
 from gcn_lightning.nn.network import Network
 from gcn_lightning.nn.pair_norm import PairNorm
+from gcn_lightning.sparse import large
 from gcn_lightning.sparse.noise import Noise
 
 with warnings.catch_warnings(action="ignore"):
@@ -125,6 +126,33 @@ def reference_logits(network, x, links):
     return linear(network.output, h)
 
 
+@pytest.fixture(params=["whole", "in blocks"])
+def blocks(request, monkeypatch):
+    """The paths for large graphs, brought down to the size of a small one."""
+    if request.param == "in blocks":
+        monkeypatch.setattr(large, "LARGE", 1)
+        monkeypatch.setattr(large, "BLOCK", 50)
+    with large.recycling():
+        yield
+
+
+@pytest.mark.parametrize(
+    "options", [{}, PLAIN | {"num_layers": 3}, {"residual": "initial"}], ids=str
+)
+def test_half_precision_is_close_to_full(options, blocks, device):
+    torch.manual_seed(0)
+    network = Network(12, 3, Architecture(**options | {"hidden_channels": 16})).to(device)
+    torch.nn.init.normal_(network.output.weight)
+    batch, found = batch_of(random_graph(0), np.arange(40), 3, device=device), []
+    for enabled in (False, True):
+        with torch.autocast(device.type, torch.bfloat16, enabled):
+            out = network(batch.x, batch.adjacencies, Noise((0,), device)).float()
+        gradients = torch.autograd.grad(out.square().mean(), list(network.parameters()))
+        found.append(torch.cat([gradient.flatten() for gradient in gradients]))
+    assert 0 < (found[0] - found[1]).norm() < 0.1 * found[0].norm()
+
+
+@pytest.mark.usefixtures("blocks")
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize(
     "options",
@@ -134,6 +162,7 @@ def reference_logits(network, x, links):
         {"pair_norm": "hidden", "norm": "none", "self_weights": False, "extra_hops": 2},
         {"residual": "initial", "norm": "none", "num_layers": 4, "initial_share": 0.2},
         PLAIN,
+        PLAIN | {"num_layers": 3, "hidden_channels": 12},
         PLAIN | {"num_layers": 1, "bias": False, "self_weights": True},
         PLAIN | {"hidden_channels": 20, "pair_norm": "input", "pair_norm_scale": 0.3},
         PLAIN | {"num_layers": 4, "pair_norm": "both", "pair_norm_mode": "PN-SCS"},

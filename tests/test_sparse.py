@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from gcn_lightning.loaders.whole import WholeGraphLoader
 from gcn_lightning.nn.dropout import feature_dropout, node_dropout, relu_dropout_
+from gcn_lightning.sparse import large
 from gcn_lightning.sparse.field import Field
 from gcn_lightning.sparse.matrix import SparseMatrix
 from gcn_lightning.sparse.noise import Noise
@@ -54,6 +55,18 @@ def test_a_field_gives_the_whole_graphs_result(seed):
         assert_close(ours, reference[field.nodes[: len(ours)]])
         assert (len(ours) == 80) == (hop < whole_hops)
     assert field.nodes[:3].tolist() == targets.tolist()
+
+
+def test_a_buffer_is_recycled_only_once_nothing_shares_it():
+    like = torch.empty(0)
+    with large.recycling():
+        first = large.large_empty(10, 4, like)
+        address, view = first.data_ptr(), first[2:].detach()
+        del first
+        second = large.large_empty(10, 4, like)
+        assert second.data_ptr() != address
+        del view
+        assert large.large_empty(9, 4, like).data_ptr() == address
 
 
 def test_drop_edge_draws_afresh_from_the_full_graph(device):

@@ -62,6 +62,17 @@ class Graph:
     def keys(self) -> np.ndarray:
         return id_keys(self.ids)
 
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """The position of the node with each key, or -1."""
+        order, in_order = self._sorted_keys
+        found = in_order.searchsorted(keys) % len(order)
+        return np.where(in_order[found] == keys, order[found], -1)
+
+    @cached_property
+    def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        order = self.keys.argsort()
+        return order, self.keys[order]
+
 
 def id_keys(ids: np.ndarray) -> np.ndarray:
     """[N] int64 hashes of the IDs' text: the same on every machine and in every row order."""

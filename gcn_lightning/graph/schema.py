@@ -86,6 +86,7 @@ class Schema:
         if not training:
             tested = roles != UNUSED if split.kind == "random" else roles == TEST
             roles = np.where(tested, TEST, UNUSED).astype(np.int8)
-        roles[np.isin(graph.keys, self.train_keys)] = TRAIN
-        roles[np.isin(graph.keys, self.val_keys)] = VAL
+        for role, keys in ((TRAIN, self.train_keys), (VAL, self.val_keys)):
+            nodes = graph.find(keys)
+            roles[nodes[nodes >= 0]] = role
         return replace(split, roles=roles)

@@ -75,14 +75,12 @@ def _choose_landmarks(graph: Graph, links: sp.csr_array, most: int) -> Encoding:
 
 def _landmark_links(graph: Graph, links: sp.csr_array, fitted: Encoding) -> sp.csr_array:
     """[N, landmarks] TF-IDF, as if a node's neighbours were its words."""
-    order = graph.keys.argsort()
-    wanted = np.array([fitted["landmarks"], fitted["witnesses"]], np.int64)
-    found = order[graph.keys.searchsorted(wanted, sorter=order) % len(order)]
-    present = graph.keys[found] == wanted
+    found = graph.find(np.array([fitted["landmarks"], fitted["witnesses"]], np.int64))
+    present = found >= 0
     # Another graph may use the same IDs, such as 0, 1, 2, for other nodes.
     pairs = found[:, present.all(0)]
     same_graph = pairs.size > 0 and links[pairs[1], pairs[0]].mean() >= 0.5
     used = np.flatnonzero(present[0] & same_graph)
     entries = (np.array(fitted["idf"], np.float32)[used], (found[0, used], used))
-    matrix = links @ sp.csr_array(entries, shape=(graph.num_nodes, wanted.shape[1]))
+    matrix = links @ sp.csr_array(entries, shape=(graph.num_nodes, found.shape[1]))
     return unit_rows(matrix)

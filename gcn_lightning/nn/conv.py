@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from gcn_lightning.nn.architecture import Init
 from gcn_lightning.nn.pair_norm import Centred
+from gcn_lightning.nn.products import convolve, transform
 from gcn_lightning.sparse.matrix import SparseMatrix
 
 Input = Tensor | SparseMatrix | Centred
@@ -33,7 +34,7 @@ class Linear(nn.Module):
         self.bias = _initial((out_channels,), init) if bias else None
 
     def forward(self, x: Input) -> Tensor:
-        return self._biased(x @ self.weight)
+        return self._biased(transform(x, self.weight) if isinstance(x, Tensor) else x @ self.weight)
 
     def _biased(self, out: Tensor) -> Tensor:
         return out if self.bias is None else out.add_(self.bias)
@@ -59,16 +60,15 @@ class GraphConv(Linear):
     def forward(self, x: Input, adjacency: SparseMatrix, constant: bool = False) -> Tensor:  # type: ignore[override]
         """`constant` says that the same x comes every epoch."""
         rows = adjacency.shape[0]
-        in_channels, out_channels = self.weight.shape
-        if isinstance(x, Tensor) and constant and adjacency.lasting:
-            out = adjacency.times_constant(x) @ self.weight
-        elif isinstance(x, Tensor) and in_channels <= out_channels:
-            out = (adjacency @ x) @ self.weight  # propagation is cheaper on the narrower side
-        else:
+        if not isinstance(x, Tensor):
             out = adjacency @ (x @ self.weight)
+        elif constant and adjacency.lasting:
+            out = transform(adjacency.times_constant(x), self.weight)
+        else:
+            out = convolve(adjacency, x, self.weight)
         if self.self_weight is not None:
             if isinstance(x, Tensor):
-                out += top(x, rows) @ self.self_weight
+                out += transform(top(x, rows), self.self_weight)
             else:
                 out += top(x @ self.self_weight, rows)
         return self._biased(out)
@@ -89,4 +89,4 @@ class InitialResidualConv(Linear):
         mixed = (adjacency @ h).add_(top(first, adjacency.shape[0]), alpha=a / (1 - a))
         weight = self.weight * (b * (1 - a))
         weight.diagonal().add_((1 - b) * (1 - a))
-        return mixed @ weight
+        return transform(mixed, weight)

@@ -18,6 +18,7 @@ from gcn_lightning.inference.evaluation import Evaluation, evaluate
 from gcn_lightning.runs import text
 from gcn_lightning.runs.folders import claim_folders
 from gcn_lightning.runs.settings import Settings
+from gcn_lightning.sparse.large import recycling
 from gcn_lightning.training.checkpoint import SafeCheckpointIO, can_resume
 from gcn_lightning.training.progress import BatchedTensorBoardLogger, EpochBar
 from gcn_lightning.training.resources import reusing_memory, threads_for
@@ -108,7 +109,7 @@ class Run:
 
     @contextmanager
     def _resources(self) -> Iterator[None]:
-        with reusing_memory(), threads_for(self.module.recipe.work(self.data.graph)):
+        with reusing_memory(), recycling(), threads_for(self.module.recipe.work(self.data.graph)):
             yield
 
     def _resume_from(self) -> Path | None:

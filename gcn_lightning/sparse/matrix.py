@@ -1,5 +1,6 @@
 """A CSR matrix whose product with a dense matrix is fast in both directions of autograd."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,8 @@ import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from gcn_lightning.sparse import large
 
 
 def as_index(array: np.ndarray, device: torch.device) -> Tensor:
@@ -88,16 +91,34 @@ class SparseMatrix:
         dense[self.pattern.rows, self.pattern.indices] = self.values
         return dense
 
+    def blocks(self, dense: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        """`self @ dense` in pieces: some rows, and the product for them."""
+        dense, step = dense.detach().contiguous(), max(1, large.BLOCK // dense.shape[1])
+        for start in range(0, self.shape[0], step):
+            indptr = self.pattern.indptr[start : start + step + 1]
+            part = slice(int(indptr[0]), int(indptr[-1]))
+            indices, values = self.pattern.indices[part], self.values[part]
+            yield (
+                slice(start, start + step),
+                _csr_product(indptr - part.start, indices, values, dense),
+            )
+
     def _multiply(self, dense: Tensor) -> Tensor:
-        # A weighted bag of rows is a CSR product, and its kernel beats torch.sparse's.
-        return F.embedding_bag(
-            self.pattern.indices,
-            dense.detach().contiguous(),
-            self.pattern.indptr,
-            mode="sum",
-            per_sample_weights=self.values.to(dense.dtype),
-            include_last_offset=True,
-        )
+        if not large.is_large(self.shape[0], dense.shape[1], dense):
+            pattern, dense = self.pattern, dense.detach().contiguous()
+            return _csr_product(pattern.indptr, pattern.indices, self.values, dense)
+        out = large.large_empty(self.shape[0], dense.shape[1], dense)
+        for rows, block in self.blocks(dense):
+            out[rows] = block
+        return out
+
+
+def _csr_product(indptr: Tensor, indices: Tensor, values: Tensor, dense: Tensor) -> Tensor:
+    """A weighted bag of rows is a CSR product, and its kernel beats torch.sparse's."""
+    weights = values.to(dense.dtype)
+    return F.embedding_bag(
+        indices, dense, indptr, mode="sum", per_sample_weights=weights, include_last_offset=True
+    )
 
 
 class _Product(torch.autograd.Function):

@@ -1,0 +1,74 @@
+"""X W and Â X W, in the order and with the memory that suit their size."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gcn_lightning.sparse.large import is_large, large_empty
+from gcn_lightning.sparse.matrix import SparseMatrix
+
+
+def transform(x: Tensor, weight: Tensor) -> Tensor:
+    if is_large(len(x), max(weight.shape), x):
+        return _LargeTransform.apply(*_working_precision(x, weight))
+    return x @ weight
+
+
+def convolve(adjacency: SparseMatrix, x: Tensor, weight: Tensor) -> Tensor:
+    """Propagation costs in proportion to the width, so it goes on the narrower side."""
+    inputs, outputs = weight.shape
+    if inputs > outputs:
+        return adjacency @ transform(x, weight)
+    if is_large(adjacency.shape[0], inputs, x) and (
+        inputs == outputs or not torch.is_grad_enabled()
+    ):
+        return _LargeConvolution.apply(adjacency, *_working_precision(x, weight))
+    return transform(adjacency @ x, weight)
+
+
+def _working_precision(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """Autocast passes over products that are given their output."""
+    if torch.is_autocast_enabled("cpu"):
+        return tuple(tensor.to(torch.get_autocast_dtype("cpu")) for tensor in tensors)
+    return tensors
+
+
+def _product(a: Tensor, b: Tensor) -> Tensor:
+    return torch.mm(a, b, out=large_empty(len(a), b.shape[1], a))
+
+
+class _LargeTransform(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return _product(x, weight)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+        x, weight = ctx.saved_tensors
+        return _product(grad, weight.T) if ctx.needs_input_grad[0] else None, x.T @ grad
+
+
+class _LargeConvolution(torch.autograd.Function):
+    """Block by block in both directions, so that neither Â X nor its gradient is ever whole."""
+
+    @staticmethod
+    def forward(ctx: Any, adjacency: SparseMatrix, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.adjacency = adjacency
+        ctx.save_for_backward(x, weight)
+        out = large_empty(adjacency.shape[0], weight.shape[1], x)
+        for rows, block in adjacency.blocks(x):
+            torch.mm(block, weight, out=out[rows])
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor | None, Tensor]:
+        x, weight = ctx.saved_tensors
+        x_grad = large_empty(len(x), x.shape[1], x) if ctx.needs_input_grad[1] else None
+        weight_grad = torch.zeros_like(weight, dtype=torch.float32)
+        for rows, block in ctx.adjacency.T.blocks(grad):
+            weight_grad += x[rows].T @ block
+            if x_grad is not None:
+                torch.mm(block, weight.T, out=x_grad[rows])
+        return None, x_grad, weight_grad.to(weight.dtype)
