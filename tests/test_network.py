@@ -114,7 +114,7 @@ def reference_logits(network, x, links):
     if options.residual == "none":
         for depth, layer in enumerate(network.layers):
             h = activated(layer, smoothed(conv(layer.conv, h), 0 if depth else options.extra_hops))
-        return conv(network.output, h)
+        return smoothed(conv(network.output, h), options.output_hops)
     h = first = smoothed(linear(network.project, h), options.extra_hops).relu()
     for depth, layer in enumerate(network.layers, 1):
         if options.residual == "previous":
@@ -123,7 +123,7 @@ def reference_logits(network, x, links):
             a, b = options.initial_share, math.log(1 + options.identity_decay / depth)
             mixed = (1 - a) * links @ h + a * first
             h = activated(layer, (1 - b) * mixed + b * mixed @ layer.conv.weight)
-    return linear(network.output, h)
+    return smoothed(linear(network.output, h), options.output_hops)
 
 
 @pytest.fixture(params=["whole", "in blocks"])
@@ -166,7 +166,9 @@ def test_half_precision_is_close_to_full(options, blocks, device):
         PLAIN | {"num_layers": 1, "bias": False, "self_weights": True},
         PLAIN | {"hidden_channels": 20, "pair_norm": "input", "pair_norm_scale": 0.3},
         PLAIN | {"num_layers": 4, "pair_norm": "both", "pair_norm_mode": "PN-SCS"},
-        PLAIN | {"extra_hops": 3, "norm": "batch"},
+        PLAIN | {"extra_hops": 3, "output_hops": 1, "norm": "batch"},
+        {"num_layers": 0, "extra_hops": 1, "output_hops": 2},
+        {"num_layers": 0, "output_hops": 2, "norm": "batch"},
     ],
     ids=str,
 )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import torch
 from torch import Tensor
 
 from gcn_lightning.graph.labels import ClassName
@@ -28,7 +29,8 @@ def prediction_table(module: GCNModule, data: GraphDataModule, logits: Tensor) -
         "label": _named(labels.y, labels.classes, labels.known),
         "split": pa.array(ROLE_NAMES).take(data.split.roles),
     }
-    return pa.table(columns | {f"p_{name}": p[:, i] for i, name in enumerate(schema.classes)})
+    by_class = zip(schema.classes, torch.from_numpy(p).T.contiguous().numpy(), strict=True)
+    return pa.table(columns | {f"p_{name}": values for name, values in by_class})
 
 
 def _named(y: np.ndarray, classes: Sequence[ClassName], known: np.ndarray) -> pa.Array:

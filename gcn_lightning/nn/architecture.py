@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gcn_lightning.errors import require_range
+from gcn_lightning.errors import require, require_range
 
 PairNormMode = Literal["PN", "PN-SI", "PN-SCS"]
 Init = Literal["glorot", "pygcn"]
@@ -35,7 +35,7 @@ class Architecture:
             become dense, and slower.
         extra_hops: Replace the first layer's output by the mean of it and of this many
             propagations of it, as GRAND does.
-        output_hops: TEMP
+        output_hops: The same for the logits.
         bias: Add a bias in each layer.
         init: `pygcn` draws weights and biases uniformly within 1 / sqrt(outputs).
     """
@@ -60,18 +60,19 @@ class Architecture:
     init: Init = "glorot"
 
     def __post_init__(self) -> None:
-        require_range(
-            "model.num_layers",
-            self.num_layers,
-            1 - (self.residual != "none" and self.extra_hops + self.output_hops > 0),
-            10_000,
-        )
+        propagates_anyway = self.residual != "none" and self.extra_hops + self.output_hops > 0
+        require_range("model.num_layers", self.num_layers, 0 if propagates_anyway else 1, 10_000)
         require_range("model.hidden_channels", self.hidden_channels, 1, 100_000)
         for name in ("dropout", "input_dropout", "node_dropout", "initial_share"):
             require_range(f"model.{name}", getattr(self, name) or 0, 0, 1)
         require_range("model.identity_decay", self.identity_decay, 0)
         require_range("model.pair_norm_scale", self.pair_norm_scale, 1e-6)
-        require_range("model.extra_hops", self.extra_hops, 0, 1000)
+        for name in ("extra_hops", "output_hops"):
+            require_range(f"model.{name}", getattr(self, name), 0, 1000)
+        require(
+            not self.extra_hops or self.residual != "none" or self.num_layers > 1,
+            "--model.extra_hops needs a hidden layer. Use --model.output_hops.",
+        )
 
     @property
     def hops(self) -> int:
@@ -81,6 +82,7 @@ class Architecture:
     @property
     def whole_hops(self) -> int:
         """How many of the first hops must reach every node, for statistics over all of them."""
-        if self.pair_norm not in ("hidden", "both") and self.norm != "batch":
+        statistics = self.pair_norm in ("hidden", "both") or self.norm == "batch"
+        if not statistics or self.num_layers == (self.residual == "none"):  # or no hidden layer
             return 0
         return self.hops - self.output_hops - (self.residual == "none")

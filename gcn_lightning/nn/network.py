@@ -139,11 +139,11 @@ class Network(nn.Module):
 
     def _input(self, x: Tensor | SparseMatrix, noise: Noise | None) -> Input:
         options, norm = self.options, self.input_norm
-        if norm is not None and options.dropout_centred and noise is not None:
-            x, norm = norm(x if isinstance(x, Tensor) else x.dense, measure=False), None
         if self.landmarks:
             use = bool(self.uses_landmarks) if noise is None else noise.happens(0.5)
             x = choose_structure(x, self.landmarks, use)
+        if norm is not None and options.dropout_centred and noise is not None:
+            x, norm = norm(x if isinstance(x, Tensor) else x.dense, measure=False), None
         if options.input_dropout is None:
             x = rare_dropout(x, self.common, noise)
         else:

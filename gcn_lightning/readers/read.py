@@ -22,7 +22,7 @@ def read_graph(source: Source, schema: Schema | None = None) -> Graph:
         _check_compatible(source, schema)
     if source.has_tables:
         require(
-            source.dataset is None or source.dataset in BUILT_IN,
+            isinstance(source.dataset, str | None) and source.dataset in (None, *BUILT_IN),
             "Give either --data.dataset, or --data.nodes and --data.edges.",
         )
         # DuckDB and Arrow are slow to import, and the built-in data sets do without them.

@@ -33,7 +33,6 @@ class Recipe(Architecture):
             sharpened prediction without. It reads no labels.
         consistency_temperature: Below one, it sharpens.
         consistency_warmup: Epochs over which that weight rises from zero.
-        samples: Dropout draws averaged in each step.
         log_distances: Log each hidden layer's mean distance between validation nodes, which falls
             towards zero as a deep network over-smooths.
     """
@@ -46,7 +45,6 @@ class Recipe(Architecture):
     consistency: float = 0.0
     consistency_temperature: float = 0.5
     consistency_warmup: int = 100
-    samples: int = 1
     log_distances: bool = False
 
     def __post_init__(self) -> None:
@@ -56,7 +54,6 @@ class Recipe(Architecture):
         require_range("model.average", self.average, 0, 1)
         require_range("model.consistency_temperature", self.consistency_temperature, 0.01)
         require_range("model.consistency_warmup", self.consistency_warmup, 0)
-        require_range("model.samples", self.samples, 1, 100)
 
     @property
     def whole_training_hops(self) -> int:
@@ -80,7 +77,7 @@ class Recipe(Architecture):
         rows = graph.x.shape[1] + len(graph.labels.classes) + width * max(layers - 2, 0)
         # With few labels, most of a graph may be out of the loss's sight.
         seen = graph.num_nodes if self.whole_training_hops else np.sum(graph.labels.known) // 2
-        return 4 * width * (5 * rows + 2 * int(seen) * layers * self.samples)
+        return 4 * width * (5 * rows + 2 * int(seen) * layers)
 
     def step_loss(
         self, network: Network, teacher: Network, batch: Batch, schema: Schema, epoch: int
@@ -94,15 +91,13 @@ class Recipe(Architecture):
         if self.class_weight == "balanced":
             weight = balanced_weights(schema).to(batch.y.device)
         strength = self.consistency * min(1, epoch / max(self.consistency_warmup, 1))
-        if strength:
+        if strength:  # first, since it overwrites statistics that the backward pass may read
             with torch.no_grad():
                 clean = teacher(batch.x, batch.undropped, measure=True).float()
-            goal = probabilities(clean / self.consistency_temperature, schema)
-        terms = []
-        for _ in range(self.samples):
-            logits = network(batch.x, batch.adjacencies, batch.noise, measure=True).float()
-            terms.append(loss(Outputs(top(logits, len(batch.y)), batch.y), weight))
-            if strength:
-                distance = F.mse_loss(probabilities(logits, schema), goal, reduction="sum")
-                terms.append(distance * (strength / len(goal)))
-        return terms[0] if len(terms) == 1 else torch.stack(terms).sum() / self.samples
+        logits = network(batch.x, batch.adjacencies, batch.noise, measure=True).float()
+        value = loss(Outputs(top(logits, len(batch.y)), batch.y), weight)
+        if not strength:
+            return value
+        goal = probabilities(clean / self.consistency_temperature, schema)
+        distance = F.mse_loss(probabilities(logits, schema), goal, reduction="sum")
+        return value + distance * (strength / len(goal))
