@@ -11,12 +11,13 @@ model:
   residual: none
   self_weights: false
   norm: none
+  init: pygcn
   input_dropout: 0
   dropout: 0.8
   lr: 0.01
   weight_decay: 5.0e-3
 early_stopping:
-  monitor: val_accuracy
+  monitor: val_loss
   patience: 400
 trainer:
   max_epochs: 400

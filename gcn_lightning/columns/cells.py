@@ -15,6 +15,7 @@ Column: TypeAlias = pa.ChunkedArray | pa.Array
 #: What people and programs write for a gap in a column of numbers, dates or booleans.
 _GAP_WORDS = "na n/a nan nat null none nil ? - -- . #n/a <na> \\n unknown missing #div/0! #value!"
 GAPS = pa.array(_GAP_WORDS.split())
+SAMPLE = 2000
 _TRUE, _FALSE = pa.array(["true", "yes", "t", "y"]), pa.array(["false", "no", "f", "n"])
 _EXPONENT = r"([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
 _WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)" + _EXPONENT
@@ -70,6 +71,15 @@ def distinct(column: Column) -> tuple[pa.Array, np.ndarray]:
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return encoded.dictionary, np.asarray(encoded.indices.fill_null(-1))
+
+
+def sample(column: Column) -> Column:
+    """Cells spread over the column. `take` would first join all its chunks."""
+    step, start, parts = len(column) // SAMPLE + 1, 0, []
+    for chunk in getattr(column, "chunks", [column]):
+        parts.append(chunk.take(np.arange(-start % step, len(chunk), step)))
+        start += len(chunk)
+    return pa.chunked_array(parts, column.type)
 
 
 def booleans(column: Column) -> Parsed:

@@ -14,7 +14,6 @@ from gcn_lightning.graph.splits import ROLE_WORDS
 
 # A column with this share of numbers or dates is one, and its other cells are mistakes.
 _NEARLY_ALL = 0.95
-_SAMPLE = 2000
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "index", "idx", "code", "zip", "phone", "isbn"}
 _TIME_WORDS = {"time", "timestamp", "date", "at", "ts", "created", "updated"}
 _MASK_NAME = r"(?i)(is_)?(train|val|valid|test)_mask|is_(train|val|valid|test)"
@@ -62,7 +61,7 @@ def guess(name: str, column: Column) -> Guess:
         return Guess(None, f"of type {column.type}")
     # Samples are spread over the table and only ever rule kinds out, so that row order cannot
     # change a column's kind by much.
-    sample = present.take(np.arange(0, len(present), len(present) // _SAMPLE + 1))
+    sample = cells.sample(present)
     if len(sample.unique()) == 1 and len(column.unique()) == 1:
         return Guess(None, "constant")
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
@@ -124,7 +123,7 @@ def _codes_kind(present: Column) -> Guess:
 
 
 def _list_kind(present: Column, separator: str) -> Guess:
-    rows, items = cells.list_items(present[:_SAMPLE], separator)
+    rows, items = cells.list_items(present[: cells.SAMPLE], separator)
     lengths = np.bincount(rows)
     even = len(items) and lengths.min() == lengths.max() > 1
     if even and not len(cells.numbers(items, decimal_comma=False).failed):

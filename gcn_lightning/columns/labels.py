@@ -22,7 +22,8 @@ def read_labels(
     """The labels, and notes. A node may have several in one cell, or on several rows."""
     rows, items = _items(column, multilabel)
     classes, codes, notes = _classes(name, items)
-    pairs = np.unique(node_of_row[rows[codes >= 0]].astype(np.int64) << 32 | codes[codes >= 0])
+    pairs = np.sort(node_of_row[rows[codes >= 0]].astype(np.int64) << 32 | codes[codes >= 0])
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # np.unique hashes, at ten times the cost
     nodes, codes = pairs >> 32, pairs & 0xFFFFFFFF
     held = np.bincount(nodes, minlength=len(ids))
     several = np.flatnonzero(held > 1)

@@ -67,7 +67,8 @@ class Edges:
             weight = np.maximum.reduceat(weight, np.flatnonzero(is_first))
         pairs = pairs[is_first]
         edge_index = np.empty((2, len(pairs)), np.int32)
-        edge_index[0], edge_index[1] = pairs >> 32, pairs & 0xFFFFFFFF
+        np.right_shift(pairs, 32, out=edge_index[0], casting="unsafe")
+        edge_index[1] = pairs  # the low half
         return cls(edge_index, weight, directed, len(is_first) - len(pairs))
 
     def without_loops(self) -> np.ndarray:

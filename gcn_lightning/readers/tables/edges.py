@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gcn_lightning.columns import cells
-from gcn_lightning.columns.cells import Column
+from gcn_lightning.columns.cells import Column, sample
 from gcn_lightning.columns.guess import name_words
 from gcn_lightning.errors import InputError, examples, require
 from gcn_lightning.graph.edges import Edges
@@ -17,7 +17,6 @@ from gcn_lightning.readers.tables.table import INDEX, Table
 _SOURCE_WORDS = {"source", "src", "from", "start", "sender", "origin", "fromnodeid"}
 _TARGET_WORDS = {"target", "tgt", "dst", "dest", "destination", "to", "end", "receiver", "tonodeid"}
 _WEIGHT_NAMES = ("weight", "weights", "edge_weight", "w")
-_SAMPLE = 2000
 
 
 def read_edges(table: Table, ids: Column, source: Source) -> tuple[Edges, pa.Array, list[str]]:
@@ -73,10 +72,6 @@ def end_columns(table: Table, source: Source, ids: Column | None = None) -> list
     ends = [name or others.pop(0) for name in ends]
     require(ends[0] != ends[1], "--data.source and --data.target must be different columns.")
     return ends
-
-
-def sample(column: Column) -> Column:
-    return column.take(np.arange(0, len(column), len(column) // _SAMPLE + 1))
 
 
 def _names_an_end(name: str, words: set[str]) -> bool:

@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gcn_lightning.columns import cells
-from gcn_lightning.columns.cells import Column
+from gcn_lightning.columns.cells import Column, sample
 from gcn_lightning.columns.guess import name_words, named_like_an_id
 from gcn_lightning.errors import InputError, examples
 from gcn_lightning.readers.source import Source
-from gcn_lightning.readers.tables.edges import end_columns, names_its_columns, sample
+from gcn_lightning.readers.tables.edges import end_columns, names_its_columns
 from gcn_lightning.readers.tables.table import INDEX, Table
 
 

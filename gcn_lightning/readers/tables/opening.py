@@ -50,7 +50,9 @@ def _tidy(column: Column) -> Column:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if column.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
-        column = pc.utf8_trim_whitespace(column.cast(pa.string()))
+        column = column.cast(pa.string())
+        if any(map(_may_hold_spaces, column.chunks)):
+            column = pc.utf8_trim_whitespace(column)
         gaps = pc.equal(pc.binary_length(column), 0)
     elif pa.types.is_floating(column.type):
         column = column.cast(pa.float32()) if column.type == pa.float16() else column
@@ -60,6 +62,12 @@ def _tidy(column: Column) -> Column:
     else:
         return column
     return pc.if_else(gaps, None, column) if pc.any(gaps).as_py() else column
+
+
+def _may_hold_spaces(chunk: pa.Array) -> bool:
+    """Far cheaper than trimming. As signed bytes, all but ASCII is negative."""
+    text = np.frombuffer(chunk.buffers()[2] or b"", np.int8)
+    return bool(text.min(initial=127) <= ord(" "))
 
 
 def _without_margins(table: Table) -> Table:
