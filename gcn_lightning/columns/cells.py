@@ -2,7 +2,9 @@
 
 import re
 import warnings
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +18,7 @@ Column: TypeAlias = pa.ChunkedArray | pa.Array
 _GAP_WORDS = "na n/a nan nat null none nil ? - -- . #n/a <na> \\n unknown missing #div/0! #value!"
 GAPS = pa.array(_GAP_WORDS.split())
 SAMPLE = 2000
+_ROWS_WORTH_THREADS = 20_000
 _TRUE, _FALSE = pa.array(["true", "yes", "t", "y"]), pa.array(["false", "no", "f", "n"])
 _EXPONENT = r"([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
 _WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)" + _EXPONENT
@@ -71,6 +74,14 @@ def distinct(column: Column) -> tuple[pa.Array, np.ndarray]:
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return encoded.dictionary, np.asarray(encoded.indices.fill_null(-1))
+
+
+def in_threads(work: Callable[[Any], Any], items: Iterable[Any], rows: int) -> list[Any]:
+    """Work on several columns of this many rows. Arrow and NumPy release the GIL."""
+    if rows < _ROWS_WORTH_THREADS:
+        return list(map(work, items))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, items))
 
 
 def sample(column: Column) -> Column:

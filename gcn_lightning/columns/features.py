@@ -1,12 +1,10 @@
 """Fitting an encoding to a table's columns, and applying it by column name."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from gcn_lightning.columns import cells, terms
 from gcn_lightning.columns.cells import Column
@@ -15,8 +13,6 @@ from gcn_lightning.errors import InputError, examples, require
 from gcn_lightning.graph.quantiles import apply_quantiles, fit_quantiles
 from gcn_lightning.graph.record import Encoding, Features
 from gcn_lightning.graph.scaling import apply_scaling, best_layout, fit_scaling
-
-_ROWS_WORTH_THREADS = 20_000
 
 
 class Conventions(NamedTuple):
@@ -68,10 +64,7 @@ def apply_columns(
 
 
 def _each(work: Any, items: list[Any], columns: Mapping[str, Column]) -> list[Encoded]:
-    if len(next(iter(columns.values()), ())) < _ROWS_WORTH_THREADS:
-        return list(map(work, items))
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow and NumPy release the GIL
-        return list(pool.map(work, items))
+    return cells.in_threads(work, items, len(next(iter(columns.values()), ())))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Joining a node table and an edge table into a graph."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -47,7 +48,11 @@ def read_tables(source: Source, schema: Schema | None) -> Graph:
 
     columns, node_of_row = _one_row_per_node(nodes, id_name, label)
     id_text = cells.as_text(columns[id_name])
-    edges, added, edge_notes = read_edges(links, id_text, source)
+    # The edges are joined and sorted while the columns are encoded, unless they may add nodes.
+    pool = ThreadPoolExecutor(1)
+    joining = pool.submit(read_edges, links, id_text, source)
+    pool.shutdown(wait=False)
+    added = joining.result()[1] if source.unknown_nodes == "add" else pa.array([], pa.string())
     del links, ends  # the largest things in memory
     ids = _ids(columns.pop(id_name), added)
     columns = {name: _padded(column, len(ids)) for name, column in columns.items()}
@@ -77,6 +82,7 @@ def read_tables(source: Source, schema: Schema | None) -> Graph:
     blocks = [part.block for part in encoded if part.block is not None]
     x = side_by_side([np.empty((len(ids), 0), np.float32), *blocks])
 
+    edges, _, edge_notes = joining.result()
     notes = [*nodes.notes, f"Node IDs are in {id_name!r}.", *label_notes, *edge_notes]
     if repeats := len(node_of_row) - len(id_text):
         notes.append(f"Merged {repeats:,} rows of {nodes.name} with others of the same ID.")

@@ -1,5 +1,7 @@
 """Finding a node table's header and ID column, with the edges as the guide."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,7 +44,10 @@ def id_column(nodes: Table, candidates: list[str], ends: Column) -> str:
     probe = sample(ends).unique()
     if not len(probe):
         return by_name
-    shares = {name: _share_found(probe, nodes.rows[name]) for name in candidates}
+    found = cells.in_threads(
+        partial(_share_found, probe), nodes.rows.select(candidates).columns, len(nodes.rows)
+    )
+    shares = dict(zip(candidates, found, strict=True))
     best = max(shares.values())
     close = [name for name in candidates if shares[name] >= 0.9 * best > 0]
     if len(close) > 1:

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from gcn_lightning.columns.cells import Column
+from gcn_lightning.columns.cells import Column, in_threads
 from gcn_lightning.errors import InputError, examples, first_line, require
 from gcn_lightning.graph.limits import check_memory, check_size
 from gcn_lightning.readers.source import as_path
@@ -35,11 +35,18 @@ _OPTIONS = """header = false, all_varchar = true, quote = '"', escape = '"', com
     hive_partitioning = false, max_line_size = 8000000"""
 
 
+def connect() -> duckdb.DuckDBPyConnection:
+    db = duckdb.connect(config=_LOCAL_ONLY)
+    db.execute("SET enable_progress_bar = false")
+    return db
+
+
 def open_table(place: Any, role: str) -> Table:
     path = as_path(place)
     table = _from_frame(place, role) if path is None else _from_file(path)
     check_size(table.name, columns=table.rows.num_columns)
-    rows = pa.table(list(map(_tidy, table.rows.columns)), names=table.rows.column_names)
+    columns = in_threads(_tidy, table.rows.columns, len(table.rows))
+    rows = pa.table(columns, names=table.rows.column_names)
     if all(column.null_count for column in rows.columns):
         rows = rows.filter(np.any([np.asarray(column.is_valid()) for column in rows.columns], 0))
     table = table._replace(rows=rows)
@@ -184,8 +191,7 @@ def _from_text(path: Path) -> Table:
     comments = len(list(takewhile(lambda line: not line or re.match(_COMMENT, line), head)))
     options = _OPTIONS + f", compression = '{_packing(path) or 'none'}'"
     name = [glob.escape(str(path.absolute()))]  # DuckDB takes * and [ as a pattern
-    with duckdb.connect(config=_LOCAL_ONLY) as db:
-        db.execute("SET enable_progress_bar = false")
+    with connect() as db:
         query = f"SELECT Delimiter, SkipRows, len(Columns) FROM sniff_csv(?, {options}"
         query += f", skip = {comments})" if comments else ")"
         delimiter, skip, width = db.execute(query, name).fetchall()[0]
@@ -198,8 +204,8 @@ def _from_text(path: Path) -> Table:
         if width == 1 and (meant := _meant_dialect(head[skip:])):
             # One uneven row makes DuckDB see a single column. Told the others, it names that row.
             delimiter, width = meant
-            columns = {f"column{i}": "VARCHAR" for i in range(width)}
-            options += f", auto_detect = false, columns = {columns}"
+        columns = {f"column{i}": "VARCHAR" for i in range(width)}
+        options += f", auto_detect = false, columns = {columns}"
         query = f"FROM read_csv(?, {options}, delim = ?, skip = {skip})"
         rows = db.sql(query, params=[*name, delimiter]).to_arrow_table()
     if width == 1:
