@@ -68,7 +68,9 @@ def run(name, args, folder):
     if workload.shape:
         np.savez(folder / "graph.npz", **generate(workload.shape))
         flags += ["--data.dataset", str(folder / "graph.npz")]
-    peers = [peer for peer in workload.peers if fnmatch(peer.title, args.peers)]
+    peers = [
+        peer for peer in workload.peers if not any(word in peer.title for word in args.without)
+    ]
     peers = [peer for peer in peers if peer.title != "DGL" or find_spec("dgl")]
     timings = {}
     for _ in range(args.rounds):
@@ -87,7 +89,7 @@ def run(name, args, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=["*"], help=f"Patterns for {[*WORKLOADS]}")
-    parser.add_argument("--peers", default="*", help="A pattern for the peers' names")
+    parser.add_argument("--without", nargs="+", default=[], help="Words in names of peers to skip")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, help="By default, torch's choice")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")

@@ -29,7 +29,7 @@ class Search:
     """A study in an append-only file, which survives a kill and which processes can share.
 
     Attributes:
-        settings: The config that each trial changes. Its own values are the first trial.
+        settings: The config that each trial changes. The first trial starts from its own values.
         space: What to change.
         seeds: Fits averaged in each trial. After each, a trial below the median is pruned.
         path: The study's file.

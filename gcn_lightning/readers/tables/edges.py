@@ -1,6 +1,5 @@
 """An edge table: its header, its two ends, its weights, and the nodes that they name."""
 
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
