@@ -94,7 +94,7 @@ class GraphDataModule(LightningDataModule):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Plain values that give the same graph again, naming the data set and split really used."""
+        """Plain values that give the same graph again, with the data set and split in use."""
         return self._loaded.source.plain() | {
             "split": self._loaded.split.kind,
             "split_seed": self._split_seed,
