@@ -85,6 +85,11 @@ class GCNModule(LightningModule):
     def data(self) -> GraphDataModule:
         return self.trainer.datamodule  # type: ignore[attr-defined]
 
+    @property
+    def predictor(self) -> Network:
+        """The network that is evaluated: the moving average, where there is one."""
+        return self.averaged or self.network
+
     def thresholds(self) -> Tensor | None:
         if self.validation is None:
             return self._saved_thresholds
@@ -95,8 +100,7 @@ class GCNModule(LightningModule):
 
     def forward(self, batch: Batch, measure: bool = False) -> Tensor:
         """[targets, classes] logits, without dropout."""
-        network = self.averaged or self.network
-        return top(network(batch.x, batch.undropped, measure=measure), len(batch.y)).float()
+        return top(self.predictor(batch.x, batch.undropped, measure=measure), len(batch.y)).float()
 
     def setup(self, stage: str) -> None:
         require(self.trainer.world_size == 1, "Whole-graph training takes --trainer.devices 1.")
@@ -137,8 +141,9 @@ class GCNModule(LightningModule):
             logger.log_hyperparams({"model": dict(self.hparams), "data": self.data.settings})
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        teacher = self.averaged or self.network
-        value = self.recipe.step_loss(self.network, teacher, batch, self.schema, self.current_epoch)
+        value = self.recipe.step_loss(
+            self.network, self.predictor, batch, self.schema, self.current_epoch
+        )
         self._report({"train_loss": value.item()})
         return value
 
@@ -168,8 +173,7 @@ class GCNModule(LightningModule):
     def _report_distances(self, batch: Batch) -> None:
         found: list[Tensor] = []
         count = min(len(batch.y), _MOST_COMPARED)
-        network = self.averaged or self.network
-        network(
+        self.predictor(
             batch.x, batch.undropped, watch=lambda h: found.append(torch.pdist(h[:count].float()))
         )
         for logger in self.loggers:
@@ -178,7 +182,7 @@ class GCNModule(LightningModule):
 
     def _try_other_landmark_use(self, batch: Batch, current: Outputs) -> Outputs:
         """Switch the landmark features on or off, if that raises the validation score."""
-        switch = (self.averaged or self.network).uses_landmarks
+        switch = self.predictor.uses_landmarks
         switch.logical_not_()
         other = Outputs(self(batch, measure=True), batch.y)
         name = self.tracked[-1]

@@ -1,4 +1,4 @@
-"""How a run uses the host's threads and memory. Both are put back afterwards."""
+"""How a run uses the host's threads and memory."""
 
 import ctypes
 import platform
