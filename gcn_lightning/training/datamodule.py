@@ -188,16 +188,16 @@ class GraphDataModule(LightningDataModule):
         return self._graphs[key]
 
     def train_dataloader(self) -> WholeGraphLoader:
-        return self._loader(TRAIN)
+        return self.loader(TRAIN, noisy=True)
 
     def val_dataloader(self) -> WholeGraphLoader:
-        return self._loader(VAL)
+        return self.loader(VAL)
 
     def test_dataloader(self) -> WholeGraphLoader:
-        return self._loader(TEST)
+        return self.loader(TEST)
 
     def predict_dataloader(self) -> WholeGraphLoader:
-        return self._loader(None)
+        return self.loader(None)
 
     def transfer_batch_to_device(self, batch: Batch, device: torch.device, index: int) -> Batch:
         return batch  # the loaders keep it there
@@ -231,7 +231,7 @@ class GraphDataModule(LightningDataModule):
         self._adjacency = known
         return known
 
-    def _loader(self, role: int | None) -> WholeGraphLoader:
+    def loader(self, role: int | None, noisy: bool = False) -> WholeGraphLoader:
         """A loader for the labelled nodes with this role, or for all nodes."""
         trainer = self.trainer
         if trainer is None:
@@ -251,7 +251,7 @@ class GraphDataModule(LightningDataModule):
             targets=np.arange(graph.num_nodes) if role is None else self._scored(role),
             hops=recipe.hops,
             whole_hops=whole_hops if training else 0,
-            noise=noise if role == TRAIN else None,
+            noise=noise if noisy else None,
             drop_edge=self._drop_edge,
             lasting=training,
         )

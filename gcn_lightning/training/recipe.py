@@ -32,6 +32,8 @@ class Recipe(Architecture):
         consistency: Weight of a loss that draws every node's prediction under dropout towards its
             sharpened prediction without. It reads no labels.
         consistency_temperature: Below one, it sharpens.
+        consistency_balance: From 0 to 1, how far the sharpened predictions are tilted towards the
+            training nodes' class shares, lest large classes swallow small ones.
         consistency_warmup: Epochs over which that weight rises from zero.
         log_distances: Log each hidden layer's mean distance between validation nodes, which falls
             towards zero as a deep network over-smooths.
@@ -44,12 +46,13 @@ class Recipe(Architecture):
     average: float = 0.0
     consistency: float = 0.0
     consistency_temperature: float = 0.5
+    consistency_balance: float = 0.0
     consistency_warmup: int = 100
     log_distances: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("lr", "weight_decay", "later_weight_decay", "consistency"):
+        for name in ("lr", "weight_decay", "later_weight_decay", "consistency", "consistency_balance"):
             require_range(f"model.{name}", getattr(self, name) or 0, 0)
         require_range("model.average", self.average, 0, 1)
         require_range("model.consistency_temperature", self.consistency_temperature, 0.01)
@@ -98,6 +101,14 @@ class Recipe(Architecture):
         value = loss(Outputs(top(logits, len(batch.y)), batch.y), weight)
         if not strength:
             return value
-        goal = probabilities(clean / self.consistency_temperature, schema)
+        goal = self._goal(clean, schema)
         distance = F.mse_loss(probabilities(logits, schema), goal, reduction="sum")
         return value + distance * (strength / len(goal))
+
+    def _goal(self, logits: Tensor, schema: Schema) -> Tensor:
+        """Sharpened probabilities, after the distribution alignment of Berthelot et al. 2020."""
+        if self.consistency_balance:
+            shares = logits.new_tensor(schema.class_counts).clamp(min=1) / len(schema.train_keys)
+            predicted = probabilities(logits, schema).mean(0).clamp(min=1e-6)
+            logits = logits + self.consistency_balance * (shares / predicted).log()
+        return probabilities(logits / self.consistency_temperature, schema)
