@@ -43,7 +43,7 @@ def measure(reader: str, folder: Path) -> None:
     paths = {name: str(folder / f"{name}.csv") for name in ("nodes", "edges")}
     started = time.perf_counter()
     if reader == "gcn":
-        make_split(read_graph(Source(**paths, label="team")), "auto", 0)
+        make_split(read_graph(Source(**paths, label="team", cache=False)), "auto", 0)
     else:
         _ = [duckdb.read_csv(path).to_arrow_table() for path in paths.values()]
     seconds = time.perf_counter() - started

@@ -1,10 +1,12 @@
-"""Writing files so that a reader, or a crash, never finds half of one."""
+"""Where files may go, and writing them so that nobody ever finds half of one."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+import platformdirs
 
 
 @contextmanager
@@ -22,6 +24,10 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("GCN_CACHE_DIR") or platformdirs.user_cache_path("gcn")).expanduser()
 
 
 def can_write_in(folder: Path) -> bool:

@@ -18,7 +18,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("GCN_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.delenv("GCN_MIRROR", raising=False)
+    for name in ("GCN_MIRROR", "GCN_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")

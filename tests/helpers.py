@@ -23,6 +23,21 @@ GCN = [sys.executable, "-m", "gcn_lightning"]
 TABLES = "--data.nodes people.csv --data.edges links.csv --data.label team"
 # One seed gives one result on a CPU only, and many tests compare runs.
 FIT = f"fit {TABLES} --trainer.accelerator cpu --trainer.max_epochs 15"
+PLAIN = {"residual": "none", "self_weights": False, "norm": "none", "num_layers": 2}
+ARCHITECTURES = [
+    {},
+    {"num_layers": 3, "norm": "batch"},
+    {"pair_norm": "hidden", "norm": "none", "self_weights": False, "extra_hops": 2},
+    {"residual": "initial", "norm": "none", "num_layers": 4, "initial_share": 0.2},
+    PLAIN,
+    PLAIN | {"num_layers": 3, "hidden_channels": 12},
+    PLAIN | {"num_layers": 1, "bias": False, "self_weights": True},
+    PLAIN | {"hidden_channels": 20, "pair_norm": "input", "pair_norm_scale": 0.3},
+    PLAIN | {"num_layers": 4, "pair_norm": "both", "pair_norm_mode": "PN-SCS"},
+    PLAIN | {"extra_hops": 3, "output_hops": 1, "norm": "batch"},
+    {"num_layers": 0, "extra_hops": 1, "output_hops": 2},
+    {"num_layers": 0, "output_hops": 2, "norm": "batch"},
+]
 
 
 class Result(NamedTuple):
@@ -113,15 +128,7 @@ def random_graph(seed, sparse=False, directed=False, weighted=False, count=40, f
 
 
 def adjacency_of(graph, normalization="symmetric", device="cpu"):
-    edges = graph.edges
-    return Adjacency(
-        edges.edge_index,
-        edges.edge_weight,
-        graph.num_nodes,
-        edges.directed,
-        normalization,
-        torch.device(device),
-    )
+    return Adjacency(graph.edges.links, normalization, torch.device(device))
 
 
 def dense_adjacency(graph, normalization="symmetric", without=()):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import adjacency_of, dense, dense_adjacency, random_graph
+from helpers import ARCHITECTURES, PLAIN, adjacency_of, dense, dense_adjacency, random_graph
 from torch.testing import assert_close
 
 from gcn_lightning.loaders.whole import WholeGraphLoader
@@ -21,8 +21,6 @@ from gcn_lightning.sparse.noise import Noise
 with warnings.catch_warnings(action="ignore"):
     from torch_geometric.nn import GCNConv
     from torch_geometric.utils import to_undirected
-
-PLAIN = {"residual": "none", "self_weights": False, "norm": "none", "num_layers": 2}
 
 
 def batch_of(graph, targets, hops, whole_hops=0, device="cpu", lasting=False):
@@ -156,20 +154,7 @@ def test_half_precision_is_close_to_full(options, blocks, device):
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize(
     "options",
-    [
-        {},
-        {"num_layers": 3, "norm": "batch"},
-        {"pair_norm": "hidden", "norm": "none", "self_weights": False, "extra_hops": 2},
-        {"residual": "initial", "norm": "none", "num_layers": 4, "initial_share": 0.2},
-        PLAIN,
-        PLAIN | {"num_layers": 3, "hidden_channels": 12},
-        PLAIN | {"num_layers": 1, "bias": False, "self_weights": True},
-        PLAIN | {"hidden_channels": 20, "pair_norm": "input", "pair_norm_scale": 0.3},
-        PLAIN | {"num_layers": 4, "pair_norm": "both", "pair_norm_mode": "PN-SCS"},
-        PLAIN | {"extra_hops": 3, "output_hops": 1, "norm": "batch"},
-        {"num_layers": 0, "extra_hops": 1, "output_hops": 2},
-        {"num_layers": 0, "output_hops": 2, "norm": "batch"},
-    ],
+    ARCHITECTURES,
     ids=str,
 )
 def test_outputs_and_gradients_on_a_field_equal_the_dense_ones(options, sparse, device):

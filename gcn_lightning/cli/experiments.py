@@ -11,11 +11,12 @@ from gcn_lightning.experiments.trial import headline
 from gcn_lightning.experiments.workers import affordable_workers
 from gcn_lightning.files import atomic_write
 from gcn_lightning.graph.splits import split_name
+from gcn_lightning.progress import progress_bar
 from gcn_lightning.runs import text
 from gcn_lightning.runs.configs import split_configs
 from gcn_lightning.runs.quiet import quiet_lightning
 from gcn_lightning.runs.settings import Settings
-from gcn_lightning.training.progress import progress_bar
+from gcn_lightning.training.memory import fit_bytes
 
 
 def _option(kind: Any, default: Any, help: str) -> dict[str, Any]:
@@ -54,7 +55,7 @@ def benchmark(args: Sequence[str]) -> None:
     with progress_bar("Benchmark", "run", seeds * options.splits * len(configs)) as bar:
         results = run_benchmark(configs, seeds, options.splits, options.role, workers, bar.update)
     for name, settings, result in zip(names or ["defaults"], configs, results, strict=True):
-        result |= {"config": name, "settings": settings.resolved()}
+        result |= {"config": name, "settings": settings.model.settings(settings.datamodule)}
         print(_summary(result, results[0]))
     if path:
         write_json(results[0] | ({"others": results[1:]} if results[1:] else {}), path)
@@ -126,6 +127,7 @@ def tune(args: Sequence[str]) -> None:
 def _untrained(verb: str, args: Sequence[str], options: dict[str, dict[str, Any]]) -> Settings:
     settings = Settings(verb, args, options=options)
     require(settings.checkpoint is None, f"gcn {verb} trains from scratch: leave out --ckpt_path.")
+    require(not settings.distributed, f"gcn {verb} takes --workers, and --trainer.devices 1.")
     return settings
 
 
@@ -138,5 +140,5 @@ def _workers(settings: Settings) -> int:
         return settings.config.workers
     if settings.accelerator != "cpu":
         return 1
-    # Usual peaks are about three times the least, beside a process's own half gigabyte.
-    return affordable_workers(5e8 + 3 * settings.model.recipe.least_bytes(data.graph))
+    recipe = settings.model.recipe
+    return affordable_workers(fit_bytes(recipe, data.graph, data.sampling(recipe.hops)))

@@ -1,12 +1,15 @@
 """Edges in their one canonical form."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from gcn_lightning.errors import InputError, require
 from gcn_lightning.graph.limits import check_size
+from gcn_lightning.graph.links import Links
 
+_EDGES_IN_CACHE = 1 << 15
 _LARGEST_WEIGHT = 1e30  # degrees are sums of weights, and must stay finite in float32
 
 
@@ -18,17 +21,23 @@ class Edges:
         edge_index: [2, E] int32 node positions. Messages flow from row 0 to row 1, and back too
             unless `directed`. An undirected edge is listed once, unlike in PyG.
         edge_weight: [E] float32, or None where all weigh one.
+        num_nodes: How many nodes the graph has.
         directed: Whether messages flow one way only.
         merged: How many of the given rows repeated another.
     """
 
     edge_index: np.ndarray
     edge_weight: np.ndarray | None
+    num_nodes: int
     directed: bool
     merged: int
 
     def __len__(self) -> int:
         return self.edge_index.shape[1]
+
+    @cached_property
+    def links(self) -> Links:
+        return Links.of(self.edge_index, self.edge_weight, self.num_nodes, self.directed)
 
     @classmethod
     def merge(
@@ -50,11 +59,11 @@ class Edges:
                 not len(end) or (end.min() >= 0 and end.max() < num_nodes),
                 f"{name} has edges whose ends are not among its nodes, 0 to {num_nodes - 1}.",
             )
-        if not directed:
-            source, target = np.minimum(source, target), np.maximum(source, target)
-        pairs = source.astype(np.int64)
-        pairs <<= 32
-        pairs |= target.astype(np.int64, copy=False)
+        pairs = np.empty(len(source), np.int64)
+        for start in range(0, len(pairs), _EDGES_IN_CACHE):
+            part = slice(start, start + _EDGES_IN_CACHE)
+            a, b = source[part].astype(np.int64), target[part].astype(np.int64)
+            pairs[part] = a << 32 | b if directed else np.minimum(a, b) << 32 | np.maximum(a, b)
         if weight is None:
             pairs.sort()
         else:
@@ -65,11 +74,11 @@ class Edges:
         is_first[1:] = pairs[1:] != pairs[:-1]
         if weight is not None and len(weight):
             weight = np.maximum.reduceat(weight, np.flatnonzero(is_first))
-        pairs = pairs[is_first]
+        pairs = pairs if is_first.all() else pairs[is_first]
         edge_index = np.empty((2, len(pairs)), np.int32)
         np.right_shift(pairs, 32, out=edge_index[0], casting="unsafe")
         edge_index[1] = pairs  # the low half
-        return cls(edge_index, weight, directed, len(is_first) - len(pairs))
+        return cls(edge_index, weight, num_nodes, directed, len(is_first) - len(pairs))
 
     def without_loops(self) -> np.ndarray:
         """`edge_index`, less the edges from a node to itself."""

@@ -24,16 +24,16 @@ def check_size(name: str, **counts: int) -> None:
 
 
 def check_memory(what: str, needed: float, remedy: str, available: int | None = None) -> None:
-    """Refuse work whose least need, in bytes, exceeds all the memory that there is."""
-    available = available or _host_memory()
+    """Refuse work whose need, in bytes, exceeds all the memory that there is."""
+    available = available or host_memory()
     require(
         needed <= available,
-        f"{what} would need at least {needed / 1e9:,.1f} GB of memory, and there is "
+        f"{what} would need about {needed / 1e9:,.1f} GB of memory, and there is "
         f"{available / 1e9:,.1f} GB. {remedy}",
     )
 
 
-def _host_memory() -> int:
+def host_memory() -> int:
     total = psutil.virtual_memory().total
     with suppress(OSError, ValueError):  # a container's limit, where there is one
         return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))

@@ -63,6 +63,15 @@ class Schema:
         """Whether always guessing one class would already look accurate."""
         return max(self.class_counts) >= _DOMINANT_SHARE * sum(self.class_counts)
 
+    def describes(self, graph: Graph) -> bool:
+        """Whether the graph's features and classes are as the model expects them."""
+        labels = graph.labels
+        same_classes = labels.classes[: len(self.classes)] == self.classes
+        return same_classes and (graph.encoding, labels.multilabel) == (
+            self.encoding,
+            self.multilabel,
+        )
+
     def same_nodes(self, other: "Schema") -> bool:
         same_train = np.array_equal(self.train_keys, other.train_keys)
         return same_train and np.array_equal(self.val_keys, other.val_keys)

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 
 from gcn_lightning.graph.record import Graph
-from gcn_lightning.loaders.batch import Batch
+from gcn_lightning.loaders.batch import Batch, feature_rows
 from gcn_lightning.sparse.adjacency import Adjacency
 from gcn_lightning.sparse.field import Field
-from gcn_lightning.sparse.matrix import SparseMatrix
 from gcn_lightning.sparse.noise import Noise
 
 
@@ -42,10 +40,9 @@ class WholeGraphLoader:
         self._noise, self._drop_edge, self._num_edges = noise, drop_edge, adjacency.num_edges
         self._field = Field(adjacency, targets, hops, whole_hops)
         nodes, device = self._field.nodes, adjacency.device
-        x = graph.x if np.array_equal(nodes, np.arange(graph.num_nodes)) else graph.x[nodes]
         operators = self._field.operators(lasting=lasting)
         self._batch = Batch(
-            x=SparseMatrix.of(x, device) if sp.issparse(x) else torch.from_numpy(x).to(device),
+            x=feature_rows(graph.x, nodes, device),
             adjacencies=operators,
             undropped=operators,
             y=torch.from_numpy(graph.labels.y[targets]).to(device),

@@ -80,6 +80,12 @@ class Architecture:
         return self.num_layers + self.extra_hops + self.output_hops
 
     @property
+    def only_sums_input(self) -> bool:
+        """Whether the first use of dense features is to sum each node's neighbours' as they are."""
+        changed = self.input_dropout or self.node_dropout or self.pair_norm in ("input", "both")
+        return self.residual == "none" and not self.self_weights and not changed
+
+    @property
     def whole_hops(self) -> int:
         """How many of the first hops must reach every node, for statistics over all of them."""
         statistics = self.pair_norm in ("hidden", "both") or self.norm == "batch"

@@ -21,8 +21,12 @@ class BatchNorm(nn.Module):
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("variance", torch.ones(channels))
 
+    def observe(self, mean: Tensor, variance: Tensor) -> None:
+        self.mean.copy_(mean)
+        self.variance.copy_(variance)
+
     def forward(self, h: Tensor, measure: bool) -> Tensor:
-        if not measure:
+        if not measure or len(h) == 1:  # a sampled batch of one node has no statistics
             return F.batch_norm(h, self.mean, self.variance, self.weight, self.bias)
         out = F.batch_norm(h, self.mean, self.variance, self.weight, self.bias, True, momentum=1)
         if not out.requires_grad:

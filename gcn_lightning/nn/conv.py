@@ -1,16 +1,19 @@
 """The layers with weights."""
 
 import math
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from gcn_lightning.nn.architecture import Init
-from gcn_lightning.nn.pair_norm import Centred
-from gcn_lightning.nn.products import convolve, transform
+from gcn_lightning.nn.products import Operator, convolve, transform
+from gcn_lightning.sparse.layerwise import rowwise
 from gcn_lightning.sparse.matrix import SparseMatrix
 
-Input = Tensor | SparseMatrix | Centred
+#: Values for each node: a Tensor, or one that is `Deferred`. Features may be sparse or centred.
+Rows = Any
 
 
 def _initial(shape: tuple[int, ...], init: Init) -> nn.Parameter:
@@ -33,8 +36,8 @@ class Linear(nn.Module):
         self.weight = _initial((in_channels, out_channels), init)
         self.bias = _initial((out_channels,), init) if bias else None
 
-    def forward(self, x: Input) -> Tensor:
-        return self._biased(transform(x, self.weight) if isinstance(x, Tensor) else x @ self.weight)
+    def forward(self, x: Rows) -> Rows:
+        return rowwise(lambda rows: self._biased(transform(rows, self.weight)), x)
 
     def _biased(self, out: Tensor) -> Tensor:
         return out if self.bias is None else out.add_(self.bias)
@@ -57,21 +60,27 @@ class GraphConv(Linear):
         super().__init__(in_channels, out_channels, bias, init)
         self.self_weight = _initial((in_channels, out_channels), init) if self_weights else None
 
-    def forward(self, x: Input, adjacency: SparseMatrix, constant: bool = False) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Rows, adjacency: Operator, constant: bool = False) -> Rows:  # type: ignore[override]
         """`constant` says that the same x comes every epoch."""
-        rows = adjacency.shape[0]
-        if not isinstance(x, Tensor):
-            out = adjacency @ (x @ self.weight)
-        elif constant and adjacency.lasting:
+        if (
+            constant
+            and isinstance(x, Tensor)
+            and isinstance(adjacency, SparseMatrix)
+            and adjacency.lasting
+        ):
             out = transform(adjacency.times_constant(x), self.weight)
         else:
             out = convolve(adjacency, x, self.weight)
         if self.self_weight is not None:
-            if isinstance(x, Tensor):
-                out += transform(top(x, rows), self.self_weight)
-            else:
-                out += top(x @ self.self_weight, rows)
-        return self._biased(out)
+            out = rowwise(partial(_plus_own, weight=self.self_weight), out, x)
+        return rowwise(self._biased, out)
+
+
+def _plus_own(out: Tensor, x: Rows, weight: Tensor) -> Tensor:
+    rows = len(out)
+    return out.add_(
+        transform(top(x, rows), weight) if isinstance(x, Tensor) else top(x @ weight, rows)
+    )
 
 
 class InitialResidualConv(Linear):
@@ -83,10 +92,13 @@ class InitialResidualConv(Linear):
         super().__init__(channels, channels, bias=False, init=init)
         self.initial_share, self.weight_share = initial_share, weight_share
 
-    def forward(self, h: Tensor, adjacency: SparseMatrix, first: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, h: Rows, adjacency: Operator, first: Rows) -> Rows:  # type: ignore[override]
         a, b = self.initial_share, self.weight_share
         # The factor 1 - a moves to the small matrix, which saves a pass over the large one.
-        mixed = (adjacency @ h).add_(top(first, adjacency.shape[0]), alpha=a / (1 - a))
         weight = self.weight * (b * (1 - a))
         weight.diagonal().add_((1 - b) * (1 - a))
-        return transform(mixed, weight)
+
+        def mix(near: Tensor, own: Tensor) -> Tensor:
+            return transform(near.add_(top(own, len(near)), alpha=a / (1 - a)), weight)
+
+        return rowwise(mix, adjacency @ h, first)

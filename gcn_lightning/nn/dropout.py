@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gcn_lightning.sparse.large import is_large, large_empty
+from gcn_lightning.sparse import large
 from gcn_lightning.sparse.matrix import SparseMatrix
 from gcn_lightning.sparse.noise import Noise
 
@@ -70,10 +70,6 @@ class _ReluDropout(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         (output,) = ctx.saved_tensors
-        out = (
-            large_empty(len(grad), grad.shape[1], grad)
-            if is_large(len(grad), grad.shape[1], grad)
-            else torch.empty_like(grad)
-        )
+        out = large.empty(len(grad), grad.shape[1], grad)
         torch.ops.aten.threshold_backward(grad, output, 0, grad_input=out)
         return out.mul_(ctx.scale), None, None

@@ -1,7 +1,8 @@
 """The one network."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 
 from gcn_lightning.nn.architecture import Architecture
 from gcn_lightning.nn.batch_norm import BatchNorm
-from gcn_lightning.nn.conv import GraphConv, InitialResidualConv, Input, Linear, top
+from gcn_lightning.nn.conv import GraphConv, InitialResidualConv, Linear, Rows, top
 from gcn_lightning.nn.dropout import (
     feature_dropout,
     node_dropout,
@@ -21,7 +22,8 @@ from gcn_lightning.nn.dropout import (
 )
 from gcn_lightning.nn.landmarks import choose_structure
 from gcn_lightning.nn.pair_norm import InputPairNorm, PairNorm
-from gcn_lightning.sparse.matrix import SparseMatrix
+from gcn_lightning.nn.products import Operator
+from gcn_lightning.sparse.layerwise import Hop, rowwise
 from gcn_lightning.sparse.noise import Noise
 
 _COMMON_SHARE = 0.1
@@ -45,12 +47,18 @@ class HiddenLayer(nn.Module):
         if options.pair_norm in ("hidden", "both"):
             self.pair_norm = PairNorm(width, options.pair_norm_scale, options.pair_norm_mode)
 
-    def normalise(self, h: Tensor, measure: bool) -> Tensor:
+    def normalise(self, h: Rows, measure: bool, hop: Operator) -> Rows:
+        """`hop` is the one that gave `h`."""
         if self.layer_norm is not None:
-            h = self.layer_norm(h)
-        if self.batch_norm is not None:
-            h = self.batch_norm(h, measure)
-        return h if self.pair_norm is None else self.pair_norm(h, measure)
+            h = rowwise(self.layer_norm, h)
+        for norm in (self.batch_norm, self.pair_norm):
+            if norm is None:
+                continue
+            if measure and isinstance(hop, Hop):
+                variance, mean = torch.var_mean(h.whole(hop.outputs), 0, correction=0)
+                norm.observe(mean, variance)
+            h = rowwise(partial(norm, measure=measure and not isinstance(hop, Hop)), h)
+        return h
 
 
 def _conv(in_channels: int, out_channels: int, options: Architecture) -> GraphConv:
@@ -101,47 +109,49 @@ class Network(nn.Module):
 
     def forward(
         self,
-        x: Tensor | SparseMatrix,
-        adjacencies: Sequence[SparseMatrix],
+        x: Rows,
+        adjacencies: Sequence[Operator],
         noise: Noise | None = None,
         measure: bool = False,
-        watch: Callable[[Tensor], object] = lambda _: None,
-    ) -> Tensor:
-        """[outputs of the last hop, classes] logits.
+        watch: Callable[[Rows], object] = lambda _: None,
+    ) -> Rows:
+        """[outputs of the last hop, classes] logits. They are deferred if `x` is.
 
         Args:
             x: [nodes, features].
             adjacencies: One [outputs, inputs] operator per hop.
             noise: Turns dropout on.
             measure: Take statistics over these nodes, and keep them; otherwise use the kept ones.
-            watch: Is shown each hidden layer's output.
+            watch: Is shown each hidden layer's output, a first linear layer's included.
         """
         options, hops = self.options, iter(adjacencies)
-        p = options.dropout
+        activate = partial(relu_dropout_, p=options.dropout, noise=noise)
         h = self._input(x, noise)
         if self.project is None:
             for depth, layer in enumerate(self.layers):
-                h = layer.conv(h, next(hops), constant=h is x)
-                h = _smoothed(h, islice(hops, 0 if depth else options.extra_hops))
-                h = relu_dropout_(layer.normalise(h, measure), p, noise)
+                own = list(islice(hops, 1 if depth else 1 + options.extra_hops))
+                h = _smoothed(layer.conv(h, own[0], constant=h is x), own[1:])
+                h = rowwise(activate, layer.normalise(h, measure, own[-1]))
                 watch(h)
             return _smoothed(self.output(h, next(hops), constant=h is x), hops)
 
         h = _smoothed(self.project(h), islice(hops, options.extra_hops))
-        first = h.relu() if options.residual == "initial" else None
-        h = relu_dropout_(h, p, noise)
-        for layer, adjacency in zip(self.layers, hops, strict=False):
-            update = layer.conv(h, adjacency) if first is None else layer.conv(h, adjacency, first)
-            update = relu_dropout_(layer.normalise(update, measure), p, noise)
-            h = top(h, len(update)) + update if first is None else update
+        first = h.relu() if options.residual == "initial" and noise else None  # without dropout
+        h = rowwise(activate, h)
+        first = h if options.residual == "initial" and not noise else first
+        watch(h)
+        for layer, hop in zip(self.layers, hops, strict=False):
+            update = layer.conv(h, hop) if first is None else layer.conv(h, hop, first)
+            update = rowwise(activate, layer.normalise(update, measure, hop))
+            h = rowwise(_plus, update, h) if first is None else update
             watch(h)
         return _smoothed(self.output(h), hops)
 
-    def _input(self, x: Tensor | SparseMatrix, noise: Noise | None) -> Input:
+    def _input(self, x: Rows, noise: Noise | None) -> Rows:
         options, norm = self.options, self.input_norm
         if self.landmarks:
             use = bool(self.uses_landmarks) if noise is None else noise.happens(0.5)
-            x = choose_structure(x, self.landmarks, use)
+            x = rowwise(partial(choose_structure, landmarks=self.landmarks, use_landmarks=use), x)
         if norm is not None and options.dropout_centred and noise is not None:
             x, norm = norm(x if isinstance(x, Tensor) else x.dense, measure=False), None
         if options.input_dropout is None:
@@ -149,7 +159,7 @@ class Network(nn.Module):
         else:
             x = feature_dropout(x, options.input_dropout, noise)
         x = node_dropout(x, options.node_dropout, noise)
-        return x if norm is None else norm.normalise(x)
+        return x if norm is None else rowwise(norm.normalise, x)
 
     def later_convolutions(self) -> list[nn.Parameter]:
         """The parameters of every convolution that does not read the input features."""
@@ -158,10 +168,18 @@ class Network(nn.Module):
         return [parameter for conv in convs for parameter in conv.parameters()]
 
 
-def _smoothed(h: Tensor, adjacencies: Iterator[SparseMatrix]) -> Tensor:
+def _plus(a: Tensor, b: Tensor) -> Tensor:
+    """`b` may have more rows."""
+    return a + top(b, len(a))
+
+
+def _smoothed(h: Rows, adjacencies: Iterable[Operator]) -> Rows:
     """The mean of H, Â H, Â Â H and so on."""
     total, terms = h, 1
-    for adjacency in adjacencies:
-        h = adjacency @ h
-        total, terms = top(total, len(h)) + h, terms + 1
-    return total if terms == 1 else total / terms
+    for hop in adjacencies:
+        if isinstance(hop, Hop):  # or the sum would hold on to every term
+            h.whole(hop.inputs)
+            total.whole(hop.inputs)
+        h = hop @ h
+        total, terms = rowwise(_plus, h, total), terms + 1
+    return total if terms == 1 else rowwise(lambda rows: rows / terms, total)

@@ -33,6 +33,12 @@ class PairNorm(nn.Module):
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("spread", torch.ones(()))  # the mean over nodes of |c|^2
 
+    def observe(self, mean: Tensor, variance: Tensor) -> None:
+        """Keep the statistics of rows whose columns have these."""
+        self.mean.copy_(mean)
+        if self.mode == "PN":
+            self.spread.copy_(variance.sum())
+
     def forward(self, h: Tensor, measure: bool) -> Tensor:
         mean = h.mean(0) if measure else self.mean
         if measure:
@@ -68,8 +74,8 @@ class InputPairNorm(PairNorm):
 
     def measure(self, x: np.ndarray | sp.csr_array) -> None:
         mean = x.mean(0, dtype=np.float64)
-        values = x.data if sp.issparse(x) else x
-        spread = np.square(values).sum(dtype=np.float64) / x.shape[0] - mean @ mean
+        values = x.ravel() if isinstance(x, np.ndarray) else x.data
+        spread = np.einsum("i,i", values, values, dtype=np.float64) / x.shape[0] - mean @ mean
         self.mean.copy_(torch.from_numpy(mean))
         self.spread.fill_(max(spread, 0))
 

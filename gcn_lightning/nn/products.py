@@ -1,30 +1,51 @@
 """X W and Â X W, in the order and with the memory that suit their size."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from gcn_lightning.sparse.large import is_large, large_empty
+from gcn_lightning.sparse.layerwise import Hop, rowwise
 from gcn_lightning.sparse.matrix import SparseMatrix
 
+# A multiply-add along an edge takes about as long as this many in a dense product.
+_SPARSE_COST = 8
 
-def transform(x: Tensor, weight: Tensor) -> Tensor:
-    if is_large(len(x), max(weight.shape), x):
+Operator = SparseMatrix | Hop
+
+
+def transform(x: Any, weight: Tensor) -> Tensor:
+    """For dense, sparse or centred x."""
+    if isinstance(x, Tensor) and is_large(len(x), max(weight.shape), x):
         return _LargeTransform.apply(*_working_precision(x, weight))
     return x @ weight
 
 
-def convolve(adjacency: SparseMatrix, x: Tensor, weight: Tensor) -> Tensor:
-    """Propagation costs in proportion to the width, so it goes on the narrower side."""
-    inputs, outputs = weight.shape
-    if inputs > outputs:
-        return adjacency @ transform(x, weight)
-    if is_large(adjacency.shape[0], inputs, x) and (
-        inputs == outputs or not torch.is_grad_enabled()
-    ):
+def convolve(adjacency: Operator, x: Any, weight: Tensor) -> Any:
+    if _transform_first(adjacency, x, *weight.shape):
+        return adjacency @ rowwise(partial(transform, weight=weight), x)
+    if isinstance(adjacency, SparseMatrix) and _in_blocks(adjacency, x, *weight.shape):
         return _LargeConvolution.apply(adjacency, *_working_precision(x, weight))
-    return transform(adjacency @ x, weight)
+    return rowwise(partial(transform, weight=weight), adjacency @ x)
+
+
+def _transform_first(adjacency: Operator, x: Any, inputs: int, outputs: int) -> bool:
+    """That narrows what is propagated, but transforms every input row, not every output row."""
+    if isinstance(adjacency, Hop):  # where the narrower side is also less to hold
+        return inputs > outputs or not isinstance(x.example, Tensor)
+    rows, columns = adjacency.shape
+    saved = _SPARSE_COST * len(adjacency.values) * (inputs - outputs)
+    return not isinstance(x, Tensor) or saved > (columns - rows) * inputs * outputs
+
+
+def _in_blocks(adjacency: SparseMatrix, x: Tensor, inputs: int, outputs: int) -> bool:
+    rows, columns = adjacency.shape
+    if adjacency.values.requires_grad or not is_large(rows, inputs, x):
+        return False
+    # Its backward pass multiplies a row for every input.
+    return not torch.is_grad_enabled() or (inputs == outputs and columns <= 1.2 * rows)
 
 
 def _working_precision(*tensors: Tensor) -> tuple[Tensor, ...]:

@@ -5,20 +5,14 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-import platformdirs
-
 from gcn_lightning.errors import InputError, first_line, require
-from gcn_lightning.files import can_write_in
+from gcn_lightning.files import cache_dir, can_write_in
 
 _TIMEOUT_SECONDS = 5
 
 
 class Unavailable(InputError):
     """The files are not on disk and cannot be downloaded."""
-
-
-def cache_dir() -> Path:
-    return platformdirs.user_cache_path("gcn")
 
 
 def verified_folder(folder: str, digests: Mapping[str, str], url: str) -> Path:

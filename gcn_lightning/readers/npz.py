@@ -60,7 +60,7 @@ def _dense_layout(name: str, arrays: Arrays, directed: bool) -> Graph:
     return Graph(
         name=name,
         ids=np.arange(len(x)),
-        x=x.reshape(len(x), -1).astype(np.float32),
+        x=x.reshape(len(x), -1).astype(np.float32, copy=False),
         edges=Edges.merge(name, ends, len(x), directed=directed),
         labels=array_labels(name, arrays.get("node_labels"), len(x)),
         stored_splits=_splits(name, arrays, len(x)),

@@ -9,12 +9,12 @@ from zipfile import BadZipFile
 import numpy as np
 import scipy.sparse as sp
 
-from gcn_lightning.files import atomic_write
+from gcn_lightning.files import atomic_write, cache_dir
 from gcn_lightning.graph.edges import Edges
 from gcn_lightning.graph.labels import Labels
 from gcn_lightning.graph.record import Graph
 from gcn_lightning.graph.splits import roles_from_masks
-from gcn_lightning.readers.download import cache_dir, verified_folder
+from gcn_lightning.readers.download import verified_folder
 
 FOLDERS = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
 _URL = "https://github.com/kimiyoung/planetoid/raw/master/data"
@@ -43,7 +43,7 @@ def read_planetoid(name: str) -> Graph:
         name=name,
         ids=np.arange(len(y)),
         x=sp.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape),
-        edges=Edges(arrays["edge_index"], None, directed=False, merged=0),
+        edges=Edges(arrays["edge_index"], None, len(y), directed=False, merged=0),
         labels=Labels.single(y, _CORA_CLASSES if name == "cora" else range(y.max() + 1)),
         stored_splits=arrays["roles"][None],
     )

@@ -1,12 +1,14 @@
 """Choosing a reader, and the steps that follow all of them."""
 
 from dataclasses import replace
+from functools import partial
 
 from gcn_lightning.errors import InputError, require
 from gcn_lightning.graph.record import Graph
 from gcn_lightning.graph.scaling import apply_scaling, best_layout, fit_scaling, side_by_side
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.graph.structure import structural_features
+from gcn_lightning.readers.cache import is_cached, through_cache
 from gcn_lightning.readers.npz import read_npz
 from gcn_lightning.readers.planetoid import FOLDERS, read_planetoid
 from gcn_lightning.readers.pyg import read_pyg
@@ -20,6 +22,11 @@ def read_graph(source: Source, schema: Schema | None = None) -> Graph:
     """The graph, with the features and class order of a trained model if its `schema` is given."""
     if schema is not None:
         _check_compatible(source, schema)
+    read = partial(_read_afresh, source, schema)
+    return through_cache(source, schema, read) if is_cached(source) else read()
+
+
+def _read_afresh(source: Source, schema: Schema | None) -> Graph:
     if source.has_tables:
         require(
             isinstance(source.dataset, str | None) and source.dataset in (None, *BUILT_IN),

@@ -48,6 +48,8 @@ class Source:
         feature_scaling: For a `dataset`. `row` makes each node's features sum to one, as the
             papers do for word counts. `column` standardises each feature. `auto` does that unless
             all lie from 0 to 1.
+        cache: Convert the files once to arrays that later runs and other processes map. By
+            default, if they have 200 MB or more.
     """
 
     dataset: PathOrData | None = None
@@ -68,6 +70,7 @@ class Source:
     decimal_comma: bool | None = None
     day_first: bool | None = None
     feature_scaling: Scaling = "auto"
+    cache: bool | None = None
 
     @property
     def has_tables(self) -> bool:
@@ -79,6 +82,18 @@ class Source:
             return None
         name = (self.dataset or "cora").lower()
         return name if name in BUILT_IN else None
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's files that hold the graph; none if any of it is built in or in memory."""
+        if self.built_in:
+            return []
+        places = (self.nodes, self.edges) if self.has_tables else (self.dataset,)
+        paths = [path for path in map(as_path, places) if path is not None]
+        if len(paths) < len(places):
+            return []
+        linqs = not self.has_tables and paths[0].suffix.lower() == ".content"
+        return [*paths, paths[0].with_suffix(".cites")] if linqs else paths
 
     def plain(self) -> dict[str, Any]:
         """Settings that work from any folder. Data in memory is left out."""

@@ -8,18 +8,24 @@ from typing import Any, Literal, NamedTuple
 import lightning
 import torch
 from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor
 
-from gcn_lightning.errors import InputError, first_line, require
-from gcn_lightning.graph.limits import check_memory
+from gcn_lightning.errors import InputError, require
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.inference.evaluation import Evaluation, evaluate
+from gcn_lightning.progress import progress_shown
 from gcn_lightning.runs import text
-from gcn_lightning.runs.folders import claim_folders
+from gcn_lightning.runs.folders import RunFolders, claim_folders
 from gcn_lightning.runs.settings import Settings
+from gcn_lightning.runs.trainers import (
+    build_trainer,
+    checked_trainer,
+    minding_others,
+    single_trainer,
+)
 from gcn_lightning.sparse.large import recycling
-from gcn_lightning.training.checkpoint import SafeCheckpointIO, can_resume
+from gcn_lightning.training.checkpoint import can_resume
+from gcn_lightning.training.memory import check_fit
 from gcn_lightning.training.progress import BatchedTensorBoardLogger, EpochBar
 from gcn_lightning.training.resources import reusing_memory, threads_for
 from gcn_lightning.training.saving import Checkpoints
@@ -38,6 +44,7 @@ class Run:
     def __init__(self, settings: Settings, say: Callable[[str], object] = print) -> None:
         self.settings, self.say = settings, say
         self.module, self.data = settings.model, settings.datamodule
+        self._shows_progress = settings.config.trainer.enable_progress_bar is not False
         if settings.checkpoint is not None:
             self._load(settings.checkpoint)
 
@@ -57,14 +64,19 @@ class Run:
         settings, module, data = self.settings, self.module, self.data
         early_stopping = settings.config_init.early_stopping
         # Bad input must fail before a folder is made for it.
-        early_stopping.choose_monitor(data, data.training_schema())
-        if settings.accelerator == "cpu":
-            remedy = "Lower --model.hidden_channels or --model.num_layers."
-            check_memory("Training", module.recipe.least_bytes(data.graph), remedy)
+        checked = checked_trainer(settings)
+        if not checked.is_global_zero:
+            self.say, self._shows_progress = lambda _: None, False
+        with progress_shown(self._shows_progress):
+            early_stopping.choose_monitor(data, data.training_schema())
+        recipe = module.recipe
+        data.require_divisible(recipe.hops, checked.world_size)
+        device = checked.strategy.root_device
+        check_fit(recipe, data.graph, data.split, data.sampling(recipe.hops), device)
         self.say(text.summary(data))
         resume_from = self._resume_from()
-        trainer = self._fit_trainer()
-        with self._resources():
+        trainer = self._fit_trainer(writes=checked.is_global_zero)
+        with self._resources(), minding_others(trainer):
             trainer.fit(module, datamodule=data, ckpt_path=resume_from)
 
         best = early_stopping.best
@@ -76,13 +88,13 @@ class Run:
         chosen = "" if early_stopping.monitor == "none" else f", by {early_stopping.monitor}"
         self.say(f"Best epoch: {best.epoch} of 0-{trainer.current_epoch - 1}{chosen}")
         self.say(text.scores(validation, classes=False))
-        path = saver.best_path if saver else None
+        path = saver.best_path if saver and trainer.is_global_zero else None
         if path:
             self.say(f"Saved {path}")
         return Fitted(best.epoch, trainer.current_epoch, validation, path)
 
     def evaluate(self, role: Literal["val", "test"]) -> Evaluation:
-        trainer = self._plain_trainer()
+        trainer = single_trainer(self.settings)
         method = trainer.validate if role == "val" else trainer.test
         with self._resources():
             method(self.module, datamodule=self.data, verbose=False)
@@ -92,7 +104,7 @@ class Run:
     def logits(self) -> Tensor:
         """[nodes, classes], in the graph's order."""
         with self._resources():
-            batches: Any = self._plain_trainer().predict(self.module, datamodule=self.data)
+            batches: Any = single_trainer(self.settings).predict(self.module, datamodule=self.data)
         return torch.cat(batches)
 
     def checkpoint(self) -> dict[str, Any]:
@@ -109,8 +121,10 @@ class Run:
 
     @contextmanager
     def _resources(self) -> Iterator[None]:
-        with reusing_memory(), recycling(), threads_for(self.module.recipe.work(self.data.graph)):
-            yield
+        with progress_shown(self._shows_progress):
+            work = self.module.recipe.work(self.data.graph)
+            with reusing_memory(), recycling(), threads_for(work):
+                yield
 
     def _resume_from(self) -> Path | None:
         checkpoint, path = self.settings.checkpoint, self.settings.checkpoint_path
@@ -132,43 +146,23 @@ class Run:
         self.say(f"Resuming from {path}.")
         return path
 
-    def _fit_trainer(self) -> Trainer:
+    def _fit_trainer(self, writes: bool) -> Trainer:
+        """Of several processes only one `writes`, though all take part in each checkpoint."""
         options = self.settings.config_init.trainer
         early_stopping = self.settings.config_init.early_stopping
         callbacks: list[Callback] = [early_stopping]
-        if options.enable_progress_bar is not False:
+        if self._shows_progress:
             callbacks.append(EpochBar())
         logs = options.logger in (None, True) and not options.fast_dev_run
         saves = options.enable_checkpointing is not False and not options.fast_dev_run
-        logger = options.logger or False
-        if logs or saves:
-            self._plain_trainer()  # as must a bad Trainer option
+        logger = False if logs else options.logger or False
+        folders = RunFolders(self.settings.root, 0)
+        if writes and (logs or saves):
             folders = claim_folders(self.settings.root)
             (folders.logs / "config.yaml").write_text(self.settings.as_yaml(), encoding="utf-8")
             if logs:
                 logger = BatchedTensorBoardLogger(str(folders.root), folders.version)
-            if saves:
-                callbacks.append(Checkpoints(folders.checkpoints, early_stopping))
-        return self._trainer(callbacks, logger=logger, enable_checkpointing=saves)
-
-    def _plain_trainer(self) -> Trainer:
-        return self._trainer(
-            [], logger=False, enable_checkpointing=False, enable_progress_bar=False
-        )
-
-    def _trainer(self, callbacks: list[Callback], **changes: Any) -> Trainer:
-        options = dict(self.settings.config_init.trainer.items(branches=False)) | changes
-        options["callbacks"] = _as_list(options["callbacks"]) + callbacks
-        options["plugins"] = [*_as_list(options["plugins"]), SafeCheckpointIO()]
-        options["default_root_dir"] = self.settings.root.absolute()
-        if options["devices"] == "auto":  # to Lightning, that is every GPU
-            options["devices"] = 1
-        options["accelerator"] = self.settings.accelerator
-        try:
-            return Trainer(**options)
-        except (MisconfigurationException, ValueError) as error:
-            raise InputError(f"--trainer: {first_line(error)}") from error
-
-
-def _as_list(value: Any) -> list[Any]:
-    return [] if value is None else value if isinstance(value, list) else [value]
+        if saves:
+            callbacks.append(Checkpoints(folders.checkpoints, early_stopping))
+        switches = {"enable_checkpointing": saves, "enable_progress_bar": self._shows_progress}
+        return build_trainer(self.settings, callbacks, logger=logger, **switches)

@@ -170,13 +170,6 @@ class Settings(LightningCLI):
             str(trainer.precision) in _PRECISIONS,
             f"--trainer.precision {trainer.precision} is not 32-true, bf16-mixed or 16-mixed.",
         )
-        require(
-            trainer.devices in (1, "1", "auto")
-            or (isinstance(trainer.devices, list) and len(trainer.devices) == 1),
-            "Whole-graph training has no work to divide: use --trainer.devices 1, or name one "
-            "GPU as in --trainer.devices [2].",
-        )
-        require(trainer.num_nodes == 1, "Whole-graph training takes --trainer.num_nodes 1.")
         for name in ("max_epochs", "max_steps", "limit_train_batches", "limit_val_batches"):
             require(trainer[name] != 0, f"--trainer.{name} 0 leaves no epoch to choose as best.")
         require(
@@ -220,13 +213,14 @@ class Settings(LightningCLI):
         return named if named != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
 
     @property
+    def distributed(self) -> bool:
+        trainer = self.config.trainer
+        one = isinstance(trainer.devices, list) and len(trainer.devices) == 1
+        return trainer.num_nodes != 1 or not (one or trainer.devices in (1, "1", "auto"))
+
+    @property
     def root(self) -> Path:
         return Path(self.config.trainer.default_root_dir or ".").expanduser()
-
-    def resolved(self) -> dict[str, Any]:
-        """The plain values that decide a run's result."""
-        modules = {"model": dict(self.model.hparams), "data": self.datamodule.settings}
-        return self.model.run_settings | modules
 
     def as_yaml(self) -> str:
         """A config that repeats this run, with the data set and split that were really used."""

@@ -1,10 +1,10 @@
 """The part of a graph that a network reads in order to score some of its nodes."""
 
 import numpy as np
-import scipy.sparse as sp
 from torch import Tensor
 
-from gcn_lightning.sparse.adjacency import Adjacency
+from gcn_lightning.graph.links import Links
+from gcn_lightning.sparse.adjacency import Adjacency, Weights
 from gcn_lightning.sparse.matrix import Pattern, SparseMatrix, as_index
 
 
@@ -27,23 +27,38 @@ class Field:
     ) -> None:
         self._adjacency = adjacency
         links, device = adjacency.links, adjacency.device
-        self.nodes, sizes = _rings(links, targets, hops, whole_hops)
+        self.nodes, sizes = field_nodes(links, targets, hops, whole_hops)
 
-        position = np.empty(links.shape[0], np.int32)
+        position = np.empty(links.num_nodes, np.int32)
         position[self.nodes] = np.arange(len(self.nodes), dtype=np.int32)
-        part = links[self.nodes[: sizes[-2]]]
-        self._pattern = Pattern(
-            as_index(part.indptr, device), as_index(position[part.indices], device), sizes[-1]
-        )
-        self._edges, self._nodes = as_index(part.data, device), as_index(self.nodes, device)
+        indptr, entries = links.rows(self.nodes[: sizes[-2]])
+        columns = position[links.senders[entries]]
+        self.pattern = Pattern(as_index(indptr, device), as_index(columns, device), sizes[-1])
+        #: The edge number of each entry.
+        self.edges = as_index(links.numbers[entries], device)
+        self._nodes = as_index(self.nodes, device)
         self._shapes = [(sizes[hop], sizes[hop + 1]) for hop in reversed(range(hops))]
-        self._corners = {shape: self._pattern.corner(*shape) for shape in self._shapes}
+        self._corners = {shape: self.pattern.corner(*shape) for shape in self._shapes}
 
     def operators(
         self, dropped: Tensor | None = None, lasting: bool = False
     ) -> tuple[SparseMatrix, ...]:
-        """One normalised [outputs, inputs] matrix per hop, the first hop's first."""
-        values = self._adjacency.normalised(self._pattern, self._edges, self._nodes, dropped)
+        """One normalised [outputs, inputs] matrix per hop, the first hop's first.
+
+        Degrees are those of the whole graph, less the `dropped` edges.
+        """
+        adjacency = self._adjacency
+        weights = adjacency.undropped if dropped is None else adjacency.without(dropped)
+        return self.operators_for(self.own(weights), lasting)
+
+    def own(self, weights: Weights) -> Weights:
+        """The graph's weights, by this field's entries and nodes."""
+        edge = None if weights.edge is None else weights.edge.index_select(0, self.edges)
+        return Weights(edge, weights.degree.index_select(0, self._nodes))
+
+    def operators_for(self, own: Weights, lasting: bool = False) -> tuple[SparseMatrix, ...]:
+        scale = self._adjacency.scale(own.degree)
+        values = self._adjacency.values(self.pattern, own.edge, scale, scale)
         matrices = {
             shape: SparseMatrix(corner, values[: len(corner.indices)], lasting)
             for shape, corner in self._corners.items()
@@ -51,20 +66,15 @@ class Field:
         return tuple(matrices[shape] for shape in self._shapes)
 
 
-def _rings(
-    links: sp.csr_array, targets: np.ndarray, hops: int, whole_hops: int
+def field_nodes(
+    links: Links, targets: np.ndarray, hops: int, whole_hops: int
 ) -> tuple[np.ndarray, list[int]]:
-    """The nodes by distance from the targets, and how many lie within 0, 1, ... hops."""
-    reached = np.zeros(links.shape[0], bool)
-    reached[targets] = True
-    rings, sizes = [targets], []
-    for distance in range(hops + 1):
-        everything = whole_hops > 0 and distance >= hops - whole_hops
-        if (everything or distance) and not reached.all():
-            near = np.full(len(reached), everything)
-            if not everything:
-                near[links[rings[-1]].indices] = True
-            rings.append(np.flatnonzero(near & ~reached))
-            reached |= near
-        sizes.append(sum(map(len, rings)))
-    return np.concatenate(rings), sizes
+    """The nodes in a field's order, and how many of them are needed at 0, 1, ... hops."""
+    rings = links.reach(targets, max(hops - whole_hops - bool(whole_hops), 0))
+    nodes, sizes = np.concatenate(rings), np.cumsum([len(ring) for ring in rings]).tolist()
+    if not whole_hops:
+        return nodes, sizes
+    rest = np.ones(links.num_nodes, bool)
+    rest[nodes] = False
+    sizes = sizes[: hops - whole_hops] + [links.num_nodes] * (whole_hops + 1)
+    return np.concatenate([nodes, np.flatnonzero(rest)]), sizes

@@ -11,6 +11,7 @@ from torch import Tensor
 
 LARGE = 1 << 23  # values; glibc maps each block of 32 MB or more afresh
 BLOCK = 1 << 20  # values worked on at a time, which stay in the cache
+LAYER_ROWS = 1 << 12  # nodes at a time, in a pass layer by layer
 
 _local = threading.local()  # `spare` lists the unused buffers, while `recycling`
 
@@ -27,6 +28,12 @@ def recycling() -> Iterator[None]:
         yield
     finally:
         del _local.spare
+
+
+def empty(rows: int, width: int, like: Tensor) -> Tensor:
+    if is_large(rows, width, like):
+        return large_empty(rows, width, like)
+    return like.new_empty(rows, width)
 
 
 def large_empty(rows: int, width: int, like: Tensor) -> Tensor:

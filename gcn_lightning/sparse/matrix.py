@@ -1,5 +1,6 @@
 """A CSR matrix whose product with a dense matrix is fast in both directions of autograd."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -12,10 +13,20 @@ from torch import Tensor
 
 from gcn_lightning.sparse import large
 
+HOST = torch.device("cpu")
+
+
+def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
+    """Without a copy on the host, even of a mapped file. Nothing writes to a graph's arrays."""
+    if array.flags.writeable:
+        return torch.from_numpy(array).to(device)
+    with warnings.catch_warnings(action="ignore"):
+        return torch.from_numpy(array).to(device)
+
 
 def as_index(array: np.ndarray, device: torch.device) -> Tensor:
     """Indices are 32 bits wide, which halves their memory traffic."""
-    return torch.from_numpy(np.ascontiguousarray(array, dtype=np.int32)).to(device)
+    return as_tensor(np.ascontiguousarray(array, dtype=np.int32), device)
 
 
 class Pattern:
@@ -53,7 +64,7 @@ class Pattern:
 
 
 class SparseMatrix:
-    """Holds node features and adjacencies alike. Gradients flow to the dense factor only."""
+    """Holds node features and adjacencies alike."""
 
     def __init__(self, pattern: Pattern, values: Tensor, lasting: bool = False) -> None:
         self.lasting = lasting  # whether it serves many epochs
@@ -64,7 +75,13 @@ class SparseMatrix:
 
     @classmethod
     def of(cls, matrix: sp.csr_array, device: torch.device) -> "SparseMatrix":
-        return cls(Pattern.of(matrix, device), torch.from_numpy(matrix.data).to(device))
+        return cls(Pattern.of(matrix, device), as_tensor(matrix.data, device))
+
+    def to(self, device: torch.device) -> "SparseMatrix":
+        if device == self.values.device:
+            return self
+        indptr, indices = self.pattern.indptr.to(device), self.pattern.indices.to(device)
+        return SparseMatrix(Pattern(indptr, indices, self.shape[1]), self.values.to(device))
 
     @cached_property
     def T(self) -> "SparseMatrix":
@@ -72,6 +89,8 @@ class SparseMatrix:
         return SparseMatrix(pattern, self.values.index_select(0, positions))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
+        if self.values.requires_grad:  # only explanations ask, and they can afford torch's way
+            return _csr_product(self.pattern.indptr, self.pattern.indices, self.values, dense)
         if dense.requires_grad and torch.is_grad_enabled():
             return _Product.apply(self, dense)
         return self._multiply(dense)

@@ -11,11 +11,12 @@ _LEVELS = 1 << 16  # a dropout decision takes 16 random bits, or one at p = 0.5
 
 
 class Noise:
-    """Random masks that depend only on (seed, epoch), so a resumed run repeats an unbroken one."""
+    """Random masks that depend only on a key such as (seed, epoch), so a run can resume."""
 
     def __init__(self, key: tuple[int, ...], device: torch.device) -> None:
         self._device = device
         self._bits = np.random.SFC64(key)
+        self.host = np.random.Generator(self._bits)  # for draws that stay on the host
         self._generator = None
         if device.type != "cpu":
             self._generator = torch.Generator(device).manual_seed(int(self._bits.random_raw()))
@@ -42,5 +43,4 @@ class Noise:
         count = int(Fraction(str(share)) * size)  # in floats, 0.29 * 100 falls short of 29
         if self._generator is not None:
             return torch.randperm(size, device=self._device, generator=self._generator)[:count]
-        generator = np.random.Generator(self._bits)
-        return torch.from_numpy(generator.choice(size, count, replace=False, shuffle=False))
+        return torch.from_numpy(self.host.choice(size, count, replace=False, shuffle=False))

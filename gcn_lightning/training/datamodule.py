@@ -1,8 +1,9 @@
-"""The LightningDataModule: a graph, its split, and DropEdge."""
+"""The LightningDataModule: a graph, its split, and the loaders that apply DropEdge."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,29 +16,22 @@ from gcn_lightning.graph.record import Graph
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.graph.splits import (
     ROLE_NAMES,
-    STORED_KINDS,
     TEST,
     TRAIN,
     VAL,
     Split,
     SplitKind,
-    make_split,
 )
 from gcn_lightning.loaders.batch import Batch
+from gcn_lightning.loaders.layerwise import LayerwiseLoader
+from gcn_lightning.loaders.sampled import SampledLoader, Sampling
 from gcn_lightning.loaders.whole import WholeGraphLoader
 from gcn_lightning.nn.architecture import Architecture
-from gcn_lightning.readers.download import Unavailable
-from gcn_lightning.readers.read import read_graph
-from gcn_lightning.readers.shipped import SHIPPED_CORA
 from gcn_lightning.readers.source import Source
 from gcn_lightning.sparse.adjacency import Adjacency
+from gcn_lightning.sparse.matrix import HOST
 from gcn_lightning.sparse.noise import Noise
-
-
-class _Loaded(NamedTuple):
-    graph: Graph
-    split: Split
-    source: Source
+from gcn_lightning.training.loaded import Loaded, load
 
 
 class GraphDataModule(LightningDataModule):
@@ -55,6 +49,9 @@ class GraphDataModule(LightningDataModule):
             D^-1 (A + I), and `first_order` is I + D^-1/2 A D^-1/2. `auto` is `row` for a network
             with `self_weights`, and otherwise `symmetric`.
         missing_features: Zero the features of all but the training nodes, as an experiment.
+        batch_size: Train on samples, with this many training nodes a step in each process.
+        fanout: Neighbours sampled for each node, hop by hop outwards from the training nodes, or
+            one number for all hops. -1 takes all. By default 15, 10 and then 5.
     """
 
     def __init__(
@@ -64,6 +61,8 @@ class GraphDataModule(LightningDataModule):
         drop_edge: float = 0.0,
         normalization: Literal["auto", "symmetric", "row", "first_order"] = "auto",
         missing_features: bool = False,
+        batch_size: int | None = None,
+        fanout: list[int] | int | None = None,
         **source: Any,
     ) -> None:
         super().__init__()
@@ -73,10 +72,10 @@ class GraphDataModule(LightningDataModule):
         self._split_kind, self._split_seed = split, split_seed
         self._drop_edge, self._normalization = drop_edge, normalization
         self._missing_features = missing_features
+        self._batch_size, self._fanout = batch_size, fanout
         self._schema: Schema | None = None
         self._training = True
         self._graphs: dict[str, Graph] = {}
-        self._adjacency: Adjacency | None = None
 
     # Everything is read on first use, because a checkpoint's schema arrives after `setup`.
 
@@ -101,7 +100,15 @@ class GraphDataModule(LightningDataModule):
             "drop_edge": self._drop_edge,
             "normalization": self._normalization,
             "missing_features": self._missing_features,
+            "batch_size": self._batch_size,
+            "fanout": self._fanout,
         }
+
+    def sampling(self, hops: int) -> Sampling | None:
+        """None for training on the whole graph."""
+        if self._batch_size is None and self._fanout is None:
+            return None
+        return Sampling.of(self._batch_size, self._fanout, hops)
 
     def fingerprint(self) -> str:
         """Changes with the features, the edges, or the training and validation labels."""
@@ -111,6 +118,16 @@ class GraphDataModule(LightningDataModule):
         for part in (*x, graph.edges.edge_index, self.split.roles, graph.labels.y[seen]):
             digest.update(np.ascontiguousarray(part).data)
         return digest.hexdigest()
+
+    def require_divisible(self, hops: int, ranks: int) -> None:
+        if ranks > 1:
+            require(
+                self.sampling(hops),
+                "Whole-graph training has no work to divide. Add --data.batch_size 1024 to train "
+                "on samples, or use --trainer.devices 1 (or one GPU, as in --trainer.devices [2]).",
+            )
+            nodes = len(self._scored(TRAIN))
+            require(nodes >= ranks, f"{ranks} processes cannot divide {nodes} training nodes.")
 
     def supply(self, graphs: dict[str, Graph], **places: Any) -> None:
         """Hand over what no config can hold.
@@ -123,12 +140,8 @@ class GraphDataModule(LightningDataModule):
 
     def follow(self, schema: Schema, training: bool) -> None:
         """Encode features and order classes as a trained model expects."""
-        if "_loaded" in vars(self) and (
-            self.graph.encoding != schema.encoding
-            or self.graph.labels.classes[: len(schema.classes)] != schema.classes
-        ):
+        if "_loaded" in vars(self) and not schema.describes(self.graph):
             del self._loaded
-            self._adjacency = None
         self._schema, self._training = schema, training
 
     def training_schema(self) -> Schema:
@@ -150,53 +163,21 @@ class GraphDataModule(LightningDataModule):
         return schema if self._schema is None else self._schema.extended(schema)
 
     @cached_property
-    def _loaded(self) -> _Loaded:
-        source, kind = self._source, self._split_kind
-        may_substitute = source.built_in == "cora" and kind == "auto"
-        if may_substitute and self._schema is not None:
-            may_substitute = False
-            if self._schema.dataset == SHIPPED_CORA:
-                source = replace(source, dataset=SHIPPED_CORA)
-        try:
-            graph = self._read(source)
-        except Unavailable as error:
-            if not may_substitute:
-                raise
-            source = replace(source, dataset=SHIPPED_CORA)
-            graph = self._read(source)
-            note = f"Using the shipped copy of Cora, which lacks the public split. {error}"
-            graph = replace(graph, notes=(note, *graph.notes))
-        if kind == "auto" and source.built_in == SHIPPED_CORA:
-            kind = "per_class"
-        elif source.split_column and kind in ("auto", "public"):
-            kind = "column"
-        if not self._training and graph.stored_splits is None and kind in STORED_KINDS:
-            kind = "random"  # new data for a trained model: whatever it has not seen is a test
-        split = make_split(graph, kind, self._split_seed)
-        if self._missing_features:
-            kept = sp.diags_array((split.roles == TRAIN).astype(np.float32), format="csr")
-            graph = replace(graph, x=kept @ graph.x)
-        return _Loaded(graph, split, source)
+    def _loaded(self) -> Loaded:
+        split = self._split_kind, self._split_seed
+        loaded = load(self._source, *split, self._schema, self._training, self._graphs)
+        return loaded.with_training_features_only() if self._missing_features else loaded
 
-    def _read(self, source: Source) -> Graph:
-        if self._schema is not None:
-            self._graphs.clear()
-            return read_graph(source, self._schema)
-        key = repr(source.plain())
-        if key not in self._graphs:
-            self._graphs[key] = read_graph(source)
-        return self._graphs[key]
-
-    def train_dataloader(self) -> WholeGraphLoader:
+    def train_dataloader(self) -> Iterable[Batch]:
         return self.loader(TRAIN, noisy=True)
 
-    def val_dataloader(self) -> WholeGraphLoader:
+    def val_dataloader(self) -> Iterable[Batch]:
         return self.loader(VAL)
 
-    def test_dataloader(self) -> WholeGraphLoader:
+    def test_dataloader(self) -> Iterable[Batch]:
         return self.loader(TEST)
 
-    def predict_dataloader(self) -> WholeGraphLoader:
+    def predict_dataloader(self) -> Iterable[Batch]:
         return self.loader(None)
 
     def transfer_batch_to_device(self, batch: Batch, device: torch.device, index: int) -> Batch:
@@ -219,39 +200,53 @@ class GraphDataModule(LightningDataModule):
                 raise InputError(f"{graph.name} has classes new to the model: {names}. Fit anew.")
         return nodes
 
-    def _adjacency_for(self, options: Architecture, device: torch.device) -> Adjacency:
-        kind, known, edges = self._normalization, self._adjacency, self.graph.edges
+    def adjacency(self, options: Architecture, device: torch.device = HOST) -> Adjacency:
+        kind = self._normalization
         if kind == "auto":
             kind = "row" if options.self_weights else "symmetric"
-        if known is None or (known.normalization, known.device) != (kind, device):
-            count = self.graph.num_nodes
-            known = Adjacency(
-                edges.edge_index, edges.edge_weight, count, edges.directed, kind, device
-            )
-        self._adjacency = known
-        return known
+        return Adjacency(self.graph.edges.links, kind, device)
 
-    def loader(self, role: int | None, noisy: bool = False) -> WholeGraphLoader:
-        """A loader for the labelled nodes with this role, or for all nodes."""
+    def loader(self, role: int | None, noisy: bool = False) -> Iterable[Batch]:
+        """For the labelled nodes with this role, or for all nodes. A `noisy` one trains."""
         trainer = self.trainer
         if trainer is None:
             raise RuntimeError("Loaders depend on the model: pass this as a Trainer's datamodule.")
         module: Any = trainer.lightning_module
-        training, device = trainer.state.fn == "fit", trainer.strategy.root_device
-        self.follow(module.schema, training)
+        fitting, device = trainer.state.fn == "fit", trainer.strategy.root_device
+        self.follow(module.schema, fitting)
         graph, recipe = self.graph, module.recipe
-        whole_hops = recipe.whole_training_hops if role == TRAIN else recipe.whole_hops
+        targets = np.arange(graph.num_nodes) if role is None else self._scored(role)
+        hops, sampling = recipe.hops, self.sampling(recipe.hops) if fitting else None
 
-        def noise() -> Noise:
-            return Noise((module.seed, trainer.current_epoch), device)
+        def epoch_key() -> tuple[int, int]:
+            return module.seed, trainer.current_epoch
 
-        return WholeGraphLoader(
+        if fitting and sampling is None:
+            return WholeGraphLoader(
+                graph,
+                self.adjacency(recipe, device),
+                targets,
+                hops,
+                whole_hops=recipe.whole_training_hops if noisy else recipe.whole_hops,
+                noise=(lambda: Noise(epoch_key(), device)) if noisy else None,
+                drop_edge=self._drop_edge,
+                lasting=True,
+            )
+        if sampling is None or not noisy:
+            whole_hops, together = recipe.whole_hops * fitting, trainer.world_size > 1
+            adjacency = self.adjacency(recipe)
+            return LayerwiseLoader(graph, adjacency, targets, hops, whole_hops, device, together)
+        at_hand = device == HOST and not sp.issparse(graph.x) and not module.schema.landmarks
+        return SampledLoader(
             graph,
-            self._adjacency_for(recipe, device),
-            targets=np.arange(graph.num_nodes) if role is None else self._scored(role),
-            hops=recipe.hops,
-            whole_hops=whole_hops if training else 0,
-            noise=noise if noisy else None,
-            drop_edge=self._drop_edge,
-            lasting=training,
+            self.adjacency(recipe),
+            targets,
+            sampling,
+            device,
+            epoch_key,
+            self._drop_edge,
+            trainer.global_rank,
+            trainer.world_size,
+            unscored=bool(recipe.consistency),
+            in_place=at_hand and recipe.only_sums_input,
         )

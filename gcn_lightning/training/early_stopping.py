@@ -1,5 +1,6 @@
 """Keeping the best epoch, and stopping when no better one comes."""
 
+import math
 from typing import Any, Literal
 
 import torch
@@ -24,7 +25,8 @@ class EarlyStopping(Callback):
         monitor: The validation score to watch; the loss breaks ties. `auto` is ROC AUC for two
             classes, micro-F1 for multi-label data, macro-F1 where one class has three quarters
             of the nodes, and otherwise accuracy. `none` trains every epoch and keeps the last.
-        patience: Stop after this many validations without an improvement.
+        patience: Stop after this many validations without an improvement. By default 100, or
+            for sampled training as many as make 100 steps, and at least 10.
         min_delta: The least change that counts as an improvement.
     """
 
@@ -32,9 +34,9 @@ class EarlyStopping(Callback):
     # lets a stopped run train on when it is resumed.
 
     def __init__(
-        self, monitor: Monitor = "auto", patience: int = 100, min_delta: float = 0
+        self, monitor: Monitor = "auto", patience: int | None = None, min_delta: float = 0
     ) -> None:
-        require_range("early_stopping.patience", patience, 0)
+        require_range("early_stopping.patience", patience or 0, 0)
         require_range("early_stopping.min_delta", min_delta, 0)
         self.monitor: str = monitor
         self.patience, self.min_delta = patience, min_delta
@@ -55,6 +57,10 @@ class EarlyStopping(Callback):
 
     def on_fit_start(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
         self.choose_monitor(module.data, module.schema)
+        if self.patience is None:
+            sampling, nodes = module.data.sampling(module.recipe.hops), module.schema.train_keys
+            steps = sampling.steps(len(nodes), trainer.world_size) if sampling else 1
+            self.patience = max(10, math.ceil(100 / steps))
         name = self.monitor.removeprefix("val_")
         if name not in ("none", "loss", *module.tracked):
             module.tracked.append(name)
@@ -82,7 +88,7 @@ class EarlyStopping(Callback):
         return (gain, best["val_loss"] - scores["val_loss"]) > (self.min_delta, 0)
 
     def _out_of_patience(self) -> bool:
-        return self.monitor != "none" and self._waited >= max(self.patience, 1)
+        return self.monitor != "none" and self._waited >= (self.patience or 1)
 
     def state_dict(self) -> dict[str, Any]:
         """With the best weights, so that last.ckpt alone resumes a run, wherever it has moved."""

@@ -11,15 +11,18 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
+from xxhash import xxh3_64_intdigest
 
-from gcn_lightning.errors import InputError, RunFailed, require
+from gcn_lightning.errors import InputError, RunFailed
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.loaders.batch import Batch
-from gcn_lightning.nn.conv import top
+from gcn_lightning.nn.conv import Rows
 from gcn_lightning.nn.network import Network
+from gcn_lightning.readers.source import PLACES
 from gcn_lightning.training.checkpoint import Trained
 from gcn_lightning.training.datamodule import GraphDataModule
 from gcn_lightning.training.decisions import choose_thresholds, decide
+from gcn_lightning.training.ranks import across, require_same
 from gcn_lightning.training.recipe import Recipe
 from gcn_lightning.training.scores import (
     Outputs,
@@ -100,20 +103,20 @@ class GCNModule(LightningModule):
 
     def forward(self, batch: Batch, measure: bool = False) -> Tensor:
         """[targets, classes] logits, without dropout."""
-        return top(self.predictor(batch.x, batch.undropped, measure=measure), len(batch.y)).float()
+        return batch.of_targets(self.predictor(batch.x, batch.undropped, measure=measure))
 
     def setup(self, stage: str) -> None:
-        require(self.trainer.world_size == 1, "Whole-graph training takes --trainer.devices 1.")
         training = stage == "fit"
         if training and self._schema is not None:
             self.data.follow(self._schema, training)
             self._schema = self.data.training_schema()
         elif training:
-            self.seed = torch.initial_seed()
+            self.seed = self.trainer.strategy.broadcast(torch.initial_seed())
             self._build(self.data.training_schema())
             for network in filter(None, (self.network, self.averaged)):
                 network.measure_features(self.data.graph.x)
         if training:
+            self.data.require_divisible(self.recipe.hops, self.trainer.world_size)
             self.tracked = ["micro_f1" if self.schema.multilabel else "accuracy"]
 
     def _build(self, schema: Schema) -> None:
@@ -139,12 +142,31 @@ class GCNModule(LightningModule):
             group.update(lr=self.recipe.lr, weight_decay=value)
         for logger in self.loggers:
             logger.log_hyperparams({"model": dict(self.hparams), "data": self.data.settings})
+        if self.trainer.world_size > 1:
+            require_same(self.trainer, self._digests())
+
+    def _digests(self) -> dict[str, int]:
+        graph, settings = self.data.graph, self.settings(self.data)
+        settings["data"] = {
+            k: v for k, v in settings["data"].items() if k not in (*PLACES, "cache")
+        }
+        parts: dict[str, list[Any]] = {
+            "data": [graph.keys, graph.labels.y, self.data.split.roles, graph.edges.links.indptr],
+            "settings": [repr(settings).encode()],
+            "checkpoint": [repr((self.global_step, self.seed)).encode()],
+        }
+        return {name: sum(map(xxh3_64_intdigest, each)) for name, each in parts.items()}
+
+    def settings(self, data: GraphDataModule) -> dict[str, Any]:
+        """The plain values that decide a run's result."""
+        return self.run_settings | {"model": dict(self.hparams), "data": data.settings}
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         value = self.recipe.step_loss(
             self.network, self.predictor, batch, self.schema, self.current_epoch
         )
-        self._report({"train_loss": value.item()})
+        before = self.latest["train_loss"] if batch_idx and self.latest else 0
+        self._report({"train_loss": before + (value.item() - before) / (batch_idx + 1)})
         return value
 
     def on_train_batch_end(self, *_: Any) -> None:
@@ -172,10 +194,12 @@ class GCNModule(LightningModule):
 
     def _report_distances(self, batch: Batch) -> None:
         found: list[Tensor] = []
-        count = min(len(batch.y), _MOST_COMPARED)
-        self.predictor(
-            batch.x, batch.undropped, watch=lambda h: found.append(torch.pdist(h[:count].float()))
-        )
+
+        def compare(h: Rows) -> None:
+            found.append(torch.pdist(batch.of_targets(h, _MOST_COMPARED)))
+
+        self.predictor(batch.x, batch.undropped, watch=compare)
+        found = found[self.recipe.residual != "none" :]  # less the first linear layer
         for logger in self.loggers:
             means = {f"distance/layer_{i:02}": d.mean().item() for i, d in enumerate(found, 1)}
             logger.log_metrics(means, step=self.current_epoch)
@@ -238,6 +262,7 @@ class GCNModule(LightningModule):
 
     def _report(self, scores: Scores) -> None:
         """Publish scores without `self.log`, whose bookkeeping outweighs an epoch on Cora."""
+        scores = dict(zip(scores, across(self.trainer, scores.values(), "mean"), strict=True))
         for name, value in scores.items():
             if not (math.isfinite(value) and value < _DIVERGED_LOSS):
                 raise RunFailed(
@@ -266,7 +291,7 @@ class GCNModule(LightningModule):
             self.restore(current)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        settings = self.run_settings | {"model": dict(self.hparams), "data": self.data.settings}
+        settings = self.settings(self.data)
         root = self.trainer.default_root_dir
         Trained(self.schema, settings, root, self.seed, self.epoch, self.thresholds()).add_to(
             checkpoint

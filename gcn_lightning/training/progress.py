@@ -1,6 +1,5 @@
 """The progress bar and the TensorBoard log. Both go by the clock, not by the epoch."""
 
-import sys
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -10,14 +9,10 @@ from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
 from tqdm import tqdm
 
+from gcn_lightning.progress import progress_bar
 from gcn_lightning.training.module import GCNModule
 
 _SECONDS_BETWEEN_FLUSHES = 2.0
-
-
-def progress_bar(title: str, unit: str, total: int | None, done: int = 0) -> tqdm:
-    interval = 0.2 if sys.stderr.isatty() else 10  # a log file keeps every redraw
-    return tqdm(desc=title, unit=unit, total=total, initial=done, mininterval=interval, leave=False)
 
 
 class EpochBar(ProgressBar):
@@ -28,12 +23,20 @@ class EpochBar(ProgressBar):
     def on_train_start(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
         total = None if trainer.max_epochs == -1 else trainer.max_epochs
         self._bar = progress_bar("Training", "epoch", total, trainer.current_epoch)
+        self._bar.miniters = 0  # or it would wait for an epoch before it showed a step
+
+    def on_train_batch_end(self, trainer: Trainer, module: GCNModule, *given: Any) -> None:  # type: ignore[override]
+        if trainer.num_training_batches > 1:
+            self._show(module, 0, f"step {given[-1] + 1}/{trainer.num_training_batches} ")
 
     def on_train_epoch_end(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
+        self._show(module, 1)
+
+    def _show(self, module: GCNModule, epochs: int, step: str = "") -> None:
         assert self._bar is not None
         scores = " ".join(f"{name}={value:.3f}" for name, value in module.latest.items())
-        self._bar.set_postfix_str(scores, refresh=False)
-        self._bar.update()
+        self._bar.set_postfix_str(step + scores, refresh=False)
+        self._bar.update(epochs)
 
     def on_train_end(self, *_: Any) -> None:
         if self._bar is not None:

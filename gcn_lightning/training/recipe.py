@@ -1,9 +1,8 @@
-"""How a network is trained: the options, the loss of one step, and the memory that it needs."""
+"""How a network is trained: the options, and the loss of one step."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -52,7 +51,13 @@ class Recipe(Architecture):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("lr", "weight_decay", "later_weight_decay", "consistency", "consistency_balance"):
+        for name in (
+            "lr",
+            "weight_decay",
+            "later_weight_decay",
+            "consistency",
+            "consistency_balance",
+        ):
             require_range(f"model.{name}", getattr(self, name) or 0, 0)
         require_range("model.average", self.average, 0, 1)
         require_range("model.consistency_temperature", self.consistency_temperature, 0.01)
@@ -73,14 +78,6 @@ class Recipe(Architecture):
         width = self.hidden_channels
         each_layer = 2 * len(graph.edges) + graph.num_nodes * width
         return width * (graph.x.size + self.hops * each_layer)  # a sparse size is the stored values
-
-    def least_bytes(self, graph: Graph) -> int:
-        """A floor on the memory for training: the weights, Adam's state, and activations."""
-        width, layers = self.hidden_channels, self.num_layers
-        rows = graph.x.shape[1] + len(graph.labels.classes) + width * max(layers - 2, 0)
-        # With few labels, most of a graph may be out of the loss's sight.
-        seen = graph.num_nodes if self.whole_training_hops else np.sum(graph.labels.known) // 2
-        return 4 * width * (5 * rows + 2 * int(seen) * layers)
 
     def step_loss(
         self, network: Network, teacher: Network, batch: Batch, schema: Schema, epoch: int

@@ -12,6 +12,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from gcn_lightning.errors import Interrupted, RunFailed
 from gcn_lightning.training.early_stopping import EarlyStopping
 from gcn_lightning.training.module import GCNModule, Snapshot
+from gcn_lightning.training.ranks import across
 
 # Under twice this passes between two writes, unless one epoch is longer.
 _SECONDS_BETWEEN_WRITES = 1.0
@@ -20,7 +21,8 @@ _SECONDS_BETWEEN_WRITES = 1.0
 class Checkpoints(Checkpoint):
     """One write costs more than an epoch on Cora, so the best weights wait in memory.
 
-    last.ckpt resumes the run. best.ckpt leaves out the optimiser's state.
+    last.ckpt resumes the run. best.ckpt leaves out the optimiser's state. Every process takes
+    part in a write, but only the first touches the files.
     """
 
     def __init__(self, folder: Path, early_stopping: EarlyStopping) -> None:
@@ -44,14 +46,20 @@ class Checkpoints(Checkpoint):
         self._signal = number
 
     def on_train_epoch_end(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
-        if self._signal is not None or time.monotonic() >= self._due:
+        due = time.monotonic() >= self._due
+        number, due = across(trainer, (self._signal or 0, due), "max")  # type: ignore[assignment]
+        if number or due:
             self._write(trainer, module)
+        if number:
+            raise Interrupted(int(number))
 
     def on_fit_end(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
         self._write(trainer, module)
+        if self._signal is not None:
+            raise Interrupted(self._signal)
 
     def on_exception(self, trainer: Trainer, module: GCNModule, error: BaseException) -> None:  # type: ignore[override]
-        if isinstance(error, RunFailed):
+        if isinstance(error, RunFailed) and trainer.is_global_zero:
             self.best_path.unlink(missing_ok=True)
 
     def _write(self, trainer: Trainer, module: GCNModule) -> None:
@@ -64,5 +72,3 @@ class Checkpoints(Checkpoint):
             with module.holding(best):
                 trainer.save_checkpoint(self.best_path, weights_only=True)
             self._written_best = best
-        if self._signal is not None:
-            raise Interrupted(self._signal)
