@@ -1,27 +1,27 @@
-# Two layers with consistency training and averaged weights, tuned on validation nodes.
+# Consistency training, with hops between two linear layers. Tuned on validation nodes.
 data:
   dataset: cora
   split: public
   feature_scaling: row
-  drop_edge: 0.55
 model:
-  num_layers: 2
-  hidden_channels: 64
-  dropout: 0.45
-  input_dropout: 0.7
-  node_dropout: 0.15
-  residual: none
+  num_layers: 0
+  hidden_channels: 32
+  residual: previous
   self_weights: false
   norm: none
-  pair_norm: input
-  pair_norm_scale: 0.581
-  lr: 0.0278
-  weight_decay: 0.00108
-  average: 0.98
-  consistency: 2.38
-  consistency_temperature: 0.85
+  init: pygcn
+  extra_hops: 7
+  input_dropout: 0.6
+  node_dropout: 0.4
+  dropout: 0.7
+  lr: 0.0343
+  weight_decay: 0.000704
+  average: 0.95
+  consistency: 1.64
+  consistency_temperature: 0.5
+  consistency_warmup: 0
 early_stopping:
-  monitor: val_accuracy
+  monitor: val_loss
   patience: 200
 trainer:
-  max_epochs: 600
+  max_epochs: 1000

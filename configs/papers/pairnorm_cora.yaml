@@ -13,6 +13,7 @@ model:
   norm: none
   pair_norm: hidden
   pair_norm_mode: PN-SI
+  init: pygcn
   input_dropout: 0.6
   dropout: 0.6
   lr: 0.005
