@@ -2,22 +2,27 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from gcn_lightning.errors import Interrupted
+from gcn_lightning.errors import Interrupted, require
 from gcn_lightning.inference.evaluation import Evaluation
+from gcn_lightning.inference.explanation import Explanation
+from gcn_lightning.inference.sets import Sets, check_coverage
 from gcn_lightning.readers.source import PLACES, as_path
 from gcn_lightning.runs.quiet import quiet_lightning
 from gcn_lightning.runs.run import Run
 from gcn_lightning.runs.settings import Settings
 from gcn_lightning.training.checkpoint import SafeCheckpointIO
 from gcn_lightning.training.module import GCNModule
+
+if TYPE_CHECKING:  # pyarrow is slow to import, and a fit on arrays does without it
+    from gcn_lightning.inference.predictions import Tables
 
 
 class Model:
@@ -43,17 +48,56 @@ class Model:
     def classes(self) -> list[Any]:
         return list(self.module.schema.classes)
 
-    def predict(self, dataset: Any = None, **settings: Any) -> Any:
+    def predict(
+        self,
+        dataset: Any = None,
+        *,
+        coverage: float | None = None,
+        calibrated: bool = True,
+        **settings: Any,
+    ) -> Any:
         """A row for each node, as a Polars frame if the nodes came as one and else as pandas."""
-        from gcn_lightning.inference.predictions import prediction_table
+        check_coverage(coverage)
 
+        def parts(tables: "Tables") -> Iterator[Any]:
+            sets = (
+                Sets.of(tables.module, tables.data, tables.inferred, coverage) if coverage else None
+            )
+            return tables.predictions(calibrated, sets)
+
+        return self._frame(parts, dataset, settings)
+
+    def embeddings(self, dataset: Any = None, **settings: Any) -> Any:
+        """Each node's ID and last hidden layer, in a frame like that of `predict`."""
+        return self._frame(lambda tables: tables.embeddings(), dataset, settings)
+
+    def explain(
+        self,
+        node: object,
+        dataset: Any = None,
+        *,
+        top: int = 10,
+        class_name: object = None,
+        **settings: Any,
+    ) -> Explanation:
+        """What `gcn explain --output` writes."""
         with _as_a_library():
-            run = self._on(dataset, settings)
-            table = prediction_table(run.module, run.data, run.logits())
-        nodes = (self._given | settings).get("nodes")
-        if type(nodes).__module__.partition(".")[0] == "polars":
-            return sys.modules["polars"].from_arrow(table)
-        return table.to_pandas(integer_object_nulls=True)
+            return self._on(dataset, settings).explain(node, top, class_name)
+
+    def report(
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        dataset: Any = None,
+        *,
+        role: Literal["auto", "test", "val"] = "auto",
+        without_edges: bool = True,
+        **settings: Any,
+    ) -> None:
+        from gcn_lightning.report.page import write_report
+
+        require(role in ("auto", "test", "val"), f"role must be auto, test or val, not {role!r}.")
+        with _as_a_library():
+            write_report(self._on(dataset, settings), Path(path).expanduser(), role, without_edges)
 
     def test(self, dataset: Any = None, **settings: Any) -> Evaluation:
         """The scores that `gcn test --output` writes."""
@@ -66,6 +110,23 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         SafeCheckpointIO().save_checkpoint(self._run.checkpoint(), Path(path))
+
+    def _frame(
+        self, parts: Callable[["Tables"], Iterator[Any]], dataset: Any, settings: dict[str, Any]
+    ) -> Any:
+        import pyarrow as pa
+
+        from gcn_lightning.inference.predictions import Tables
+
+        with _as_a_library():
+            run = self._on(dataset, settings)
+            table = run.infer(
+                lambda out: pa.concat_tables(parts(Tables(run.module, run.data, out)))
+            )
+        nodes = (self._given | settings).get("nodes")
+        if type(nodes).__module__.partition(".")[0] == "polars":
+            return sys.modules["polars"].from_arrow(table)
+        return table.to_pandas(integer_object_nulls=True)
 
     def _on(self, dataset: Any, settings: dict[str, Any]) -> Run:
         if dataset is None and not settings:

@@ -21,7 +21,7 @@ class MakesAFolder:
 def test_a_checkpoint_is_plain_values_that_describe_the_model(tables, gcn):
     gcn(FIT)
     section = checkpoint()["gcn"]
-    assert section["format"] == 1
+    assert section["format"] == 2
     assert section["schema"]["classes"] == ("blue", "green", "red")
     assert [column["name"] for column in section["schema"]["encoding"]["columns"]] == [
         "score",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from gcn_lightning.cli.outputs import output_path, write_json
+from gcn_lightning.cli.outputs import option, output_path, write_json
 from gcn_lightning.errors import RunFailed, require, require_range
 from gcn_lightning.experiments.benchmark import Result, run_benchmark
 from gcn_lightning.experiments.trial import headline
@@ -18,26 +18,21 @@ from gcn_lightning.runs.quiet import quiet_lightning
 from gcn_lightning.runs.settings import Settings
 from gcn_lightning.training.memory import fit_bytes
 
-
-def _option(kind: Any, default: Any, help: str) -> dict[str, Any]:
-    return {"type": kind, "default": default, "help": help}
-
-
-_WORKERS = _option(int | None, None, "Processes. By default one a core, or one in all on a GPU.")
+_WORKERS = option(int | None, None, "Processes. By default one a core, or one in all on a GPU.")
 _BENCHMARK_OPTIONS = {
-    "seeds": _option(int | None, None, "Runs on each split. By default 10, or 1 with --splits."),
-    "splits": _option(int, 1, "Drawn or stored splits, counted up from --data.split_seed."),
-    "role": _option(Literal["test", "val"], "test", "The nodes to score. Choose settings by val."),
+    "seeds": option(int | None, None, "Runs on each split. By default 10, or 1 with --splits."),
+    "splits": option(int, 1, "Drawn or stored splits, counted up from --data.split_seed."),
+    "role": option(Literal["test", "val"], "test", "The nodes to score. Choose settings by val."),
     "workers": _WORKERS,
-    "output": _option(str | None, None, "A .json file for the results."),
+    "output": option(str | None, None, "A .json file for the results."),
 }
 _TUNE_OPTIONS = {
-    "trials": _option(int, 50, "Finished trials that the study is to hold."),
-    "seeds": _option(int, 3, "Fits averaged in each trial."),
-    "space": _option(str | None, None, "A YAML file that changes the search space."),
-    "study": _option(str | None, None, "The study's file. By default --output, ending in .study."),
+    "trials": option(int, 50, "Finished trials that the study is to hold."),
+    "seeds": option(int, 3, "Fits averaged in each trial."),
+    "space": option(str | None, None, "A YAML file that changes the search space."),
+    "study": option(str | None, None, "The study's file. By default --output, ending in .study."),
     "workers": _WORKERS,
-    "output": _option(str, "tuned.yaml", "A .yaml file for the best config."),
+    "output": option(str, "tuned.yaml", "A .yaml file for the best config."),
 }
 
 

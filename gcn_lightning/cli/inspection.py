@@ -2,68 +2,16 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from gcn_lightning.graph.record import Graph
-from gcn_lightning.graph.splits import TEST, TRAIN, VAL, Split
-from gcn_lightning.runs import text
+from gcn_lightning.runs import overview, text
 from gcn_lightning.runs.quiet import quiet_lightning
 from gcn_lightning.runs.run import Run
 from gcn_lightning.runs.settings import Settings
-
-_MOST_EDGES = 1_000_000  # ample for a share shown to three digits
 
 
 @quiet_lightning()
 def inspect(args: Sequence[str]) -> None:
     data = Run(Settings("inspect", args)).data
     graph, split = data.graph, data.split
-    parts = [text.summary(data), _columns(graph), _classes(graph, split), _links(graph, split)]
-    print("\n\n".join(filter(None, parts)))
-
-
-def _columns(graph: Graph) -> str:
-    encoding = graph.encoding
-    if "columns" not in encoding:
-        return ""
-    rows = [(encoding["id"], "ID", ""), (encoding["label"], "label", "")]
-    rows += [(c["name"], f"left out: {c['reason']}", "") for c in encoding["left_out"]]
-    rows += [(c["name"], c["kind"], c["width"]) for c in encoding["columns"]]
-    return text.table(("column", "read as", "features"), rows)
-
-
-def _classes(graph: Graph, split: Split) -> str:
-    labels = graph.labels
-    nodes = [np.flatnonzero(labels.known & (split.roles == role)) for role in (TRAIN, VAL, TEST)]
-    counts = [labels.counts(part).tolist() for part in (np.flatnonzero(labels.known), *nodes)]
-    rows = list(zip(map(str, labels.classes), *counts, strict=True))
-    return text.table(("class", "nodes", "train", "val", "test"), rows)
-
-
-def _links(graph: Graph, split: Split) -> str:
-    labels, ends = graph.labels, graph.edges.without_loops()
-    linked = np.zeros(graph.num_nodes, bool)
-    linked[ends] = True
-    lines = [
-        f"Unlabelled nodes: {np.count_nonzero(~labels.known):,}",
-        f"Isolated nodes: {np.count_nonzero(~linked):,}",
-        f"Self-loops: {len(graph.edges) - ends.shape[1]:,}",
-    ]
-    visible = labels.known & np.isin(split.roles, (TRAIN, VAL))
-    ends = ends[:, visible[ends].all(0)]
-    if count := ends.shape[1]:
-        source, target = ends[:, :: count // _MOST_EDGES + 1]
-        chance = _sharing(labels.y, source, np.random.default_rng(0).permutation(ends.ravel()))
-        lines.append(
-            f"Neighbours share a label on {_sharing(labels.y, source, target):.1%} of the "
-            f"{count:,} edges among train and val nodes; chance would give {chance:.1%}."
-        )
-    return "\n".join(lines)
-
-
-def _sharing(y: np.ndarray, source: np.ndarray, target: np.ndarray) -> float:
-    target = target[: len(source)]
-    if y.ndim == 1:
-        return float((y[source] == y[target]).mean())
-    packed = np.packbits(y, axis=1)
-    return float((packed[source] & packed[target]).any(1).mean())
+    tables = overview.columns(graph), overview.classes(graph, split)
+    parts = [text.table(header, rows) for header, rows in tables if rows]
+    print(text.summary(data), *parts, "\n".join(overview.links(graph, split)), sep="\n\n")

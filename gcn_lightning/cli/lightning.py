@@ -4,12 +4,21 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from gcn_lightning.cli.outputs import output_path, write_json
+from gcn_lightning.cli.outputs import option, output_path, write_json
 from gcn_lightning.errors import require
+from gcn_lightning.inference.sets import Sets, check_coverage
 from gcn_lightning.runs import text
 from gcn_lightning.runs.quiet import quiet_lightning
 from gcn_lightning.runs.run import Run
 from gcn_lightning.runs.settings import Settings
+from gcn_lightning.training.module import Inferred
+
+_PREDICT_OPTIONS = {
+    "output": option(str, "predictions.csv", "A .csv or .parquet file."),
+    "coverage": option(float | None, None, "Add sets that hold the label this often, as in 0.9."),
+    "calibrated": option(bool, True, "Divide the logits by the fitted temperature."),
+    "embeddings": option(str | None, None, "A .csv or .parquet file for the last hidden layer."),
+}
 
 
 @quiet_lightning()
@@ -31,7 +40,7 @@ def test(args: Sequence[str]) -> None:
 
 @quiet_lightning()
 def _evaluate(verb: str, role: Literal["val", "test"], args: Sequence[str]) -> None:
-    run = _trained(verb, args, output={"type": str | None, "help": "A .json file for the scores."})
+    run = trained(verb, args, {"output": option(str | None, None, "A .json file for the scores.")})
     name = run.settings.config.output
     path = name and output_path(name, (".json",))
     evaluation = run.evaluate(role)
@@ -43,17 +52,37 @@ def _evaluate(verb: str, role: Literal["val", "test"], args: Sequence[str]) -> N
 @quiet_lightning()
 def predict(args: Sequence[str]) -> None:
     # Only this verb needs pyarrow.
-    from gcn_lightning.inference.predictions import prediction_table
-    from gcn_lightning.inference.writing import SUFFIXES, write_table
+    from gcn_lightning.inference.predictions import Tables
+    from gcn_lightning.inference.writing import SUFFIXES, write_tables
 
-    output = {"type": str, "default": "predictions.csv", "help": "A .csv or .parquet file."}
-    run = _trained("predict", args, output=output)
-    path = output_path(run.settings.config.output, SUFFIXES, run.data.settings.values())
-    table = prediction_table(run.module, run.data, run.logits())
-    guarded = write_table(table, path)
-    graph = run.data.graph
-    written = f"Wrote {len(table):,} predictions for {graph.name}, {run.data.split}, to {path}"
+    run = trained("predict", args, _PREDICT_OPTIONS)
+    module, data, options = run.module, run.data, run.settings.config
+    inputs = list(data.settings.values())
+    path = output_path(options.output, SUFFIXES, inputs)
+    second = options.embeddings and output_path(options.embeddings, SUFFIXES, inputs, "embeddings")
+    require(
+        not second or second.resolve() != path.resolve(), "--embeddings and --output must differ."
+    )
+    check_coverage(options.coverage)
+
+    def write(inferred: Inferred) -> tuple[Sets | None, int]:
+        tables = Tables(module, data, inferred)
+        sets = options.coverage and Sets.of(module, data, inferred, options.coverage)
+        guarded = write_tables(tables.predictions(options.calibrated, sets), path)
+        return sets, guarded + (write_tables(tables.embeddings(), second) if second else 0)
+
+    sets, guarded = run.infer(write)
+    graph = data.graph
+    written = f"Wrote {graph.num_nodes:,} predictions for {graph.name}, {data.split}, to {path}"
     print(*text.notes(graph), written, sep="\n")
+    if sets:
+        print(
+            f"The sets for a coverage of {options.coverage} hold {sets.size / sets.nodes:.2f} "
+            f"classes on average, and {sets.empty:,} are empty. They are calibrated on "
+            f"{sets.source}."
+        )
+    if second:
+        print(f"Wrote their embeddings to {second}")
     if guarded:
         print(
             f"{guarded:,} cells got a leading apostrophe, so that a spreadsheet will not run them "
@@ -61,7 +90,7 @@ def predict(args: Sequence[str]) -> None:
         )
 
 
-def _trained(verb: str, args: Sequence[str], **options: dict[str, Any]) -> Run:
+def trained(verb: str, args: Sequence[str], options: dict[str, dict[str, Any]]) -> Run:
     settings = Settings(verb, args, options=options)
     require(settings.checkpoint, f"gcn {verb} needs a trained model: add --ckpt_path best.")
     run = Run(settings)

@@ -18,6 +18,8 @@ VERBS = {
     "validate": ("lightning", "Score a checkpoint on the validation nodes"),
     "test": ("lightning", "Score a checkpoint on the test nodes"),
     "predict": ("lightning", "Write a prediction for every node"),
+    "explain": ("trust", "List the edges and features that drove one node's prediction"),
+    "report": ("trust", "Write one HTML page on how good a model is, and where it fails"),
     "benchmark": ("experiments", "Fit and test over many seeds, and compare configs"),
     "tune": ("experiments", "Search for the settings with the best validation score"),
 }

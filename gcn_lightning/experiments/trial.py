@@ -10,7 +10,7 @@ from gcn_lightning.runs.text import SCORE_TITLES
 
 Record = dict[str, Any]
 
-_NO_FILES = {
+NO_FILES = {
     "trainer.logger": False,
     "trainer.enable_checkpointing": False,
     "trainer.enable_progress_bar": False,
@@ -22,7 +22,7 @@ def run_trial(
 ) -> Record:
     """Fit with these flags changed, and score the best epoch on the nodes of `role`."""
     started = time.perf_counter()
-    run = Run(settings.changed(_NO_FILES | dict(changes)), say=lambda _: None)
+    run = Run(settings.changed(NO_FILES | dict(changes)), say=lambda _: None)
     fitted = run.fit()
     evaluation = fitted.validation if role == "val" else run.evaluate(role)
     return {

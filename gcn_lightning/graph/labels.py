@@ -37,6 +37,9 @@ class Labels:
     def multilabel(self) -> bool:
         return self.y.ndim == 2
 
+    def of(self, node: int) -> ClassName | list[ClassName] | None:
+        return class_names(self.y[node], self.classes) if self.known[node] else None
+
     def counts(self, nodes: np.ndarray) -> np.ndarray:
         """[C], how many of these labelled nodes have each class."""
         y = self.y[nodes]
@@ -57,6 +60,11 @@ class Labels:
         nodes, held = self.y.nonzero() if self.multilabel else (self.known, self.y[self.known])
         y[nodes, moved[held]] = True
         return Labels(y, self.known, tuple(names))
+
+
+def class_names(y: np.ndarray, classes: Sequence[ClassName]) -> ClassName | list[ClassName]:
+    """The name for one node's class position, or the names for its flags."""
+    return [classes[index] for index in np.flatnonzero(y).tolist()] if y.ndim else classes[int(y)]
 
 
 def class_key(name: ClassName) -> str:

@@ -16,6 +16,15 @@ from gcn_lightning.graph.scaling import unit_rows
 _MOST_LANDMARKS = 20_000
 #: How many columns just before the landmarks shift as a graph grows. Those before them are ratios.
 DEGREE_COLUMNS = 4
+#: The profile's columns. The first exists only for some directed graphs.
+PROFILE_NAMES = (
+    "share of incoming edges",
+    "degree against the neighbours'",
+    "degree",
+    "spread of the neighbours' degrees",
+    "lowest neighbour degree",
+    "highest neighbour degree",
+)
 
 
 class Structure(NamedTuple):

@@ -1,6 +1,9 @@
-"""Writing a table as CSV or Parquet."""
+"""Writing a table as CSV or Parquet, a part at a time."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,15 +17,27 @@ _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def write_table(table: pa.Table, path: Path) -> int:
+def write_tables(parts: Iterator[pa.Table], path: Path) -> int:
     """Returns how many CSV cells got an apostrophe, lest a spreadsheet run them as formulas."""
-    with atomic_write(path) as file:
-        if path.suffix.lower() == ".parquet":
-            pyarrow.parquet.write_table(table, file)
-            return 0
-        columns, counts = zip(*map(_for_csv, table.columns), strict=True)
-        pyarrow.csv.write_csv(pa.table(list(columns), names=table.column_names), file)
-        return sum(counts)
+    parquet, writer, guarded = path.suffix.lower() == ".parquet", None, 0
+    with atomic_write(path) as file, ExitStack() as closing:
+        for table in parts:
+            if not parquet:
+                columns, counts = zip(*map(_for_csv, table.columns), strict=True)
+                table = pa.table(list(columns), names=table.column_names)
+                guarded += sum(counts)
+            if writer is None:
+                writer = closing.enter_context(_writer(file, table.schema, parquet))
+            writer.write_table(table)
+    return guarded
+
+
+def _writer(file: BinaryIO, schema: pa.Schema, parquet: bool) -> Any:
+    if not parquet:
+        return pyarrow.csv.CSVWriter(file, schema)
+    # Probabilities never recur, and trying a dictionary on them takes most of the time.
+    recurring = [name for name in ("prediction", "label", "split") if name in schema.names]
+    return pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=recurring)
 
 
 def _for_csv(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:

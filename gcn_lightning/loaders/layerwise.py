@@ -8,6 +8,7 @@ import torch
 
 from gcn_lightning.graph.record import Graph
 from gcn_lightning.loaders.batch import Batch, feature_rows
+from gcn_lightning.sparse import large
 from gcn_lightning.sparse.adjacency import Adjacency
 from gcn_lightning.sparse.layerwise import Deferred, layerwise_hops
 from gcn_lightning.sparse.matrix import as_tensor
@@ -43,6 +44,7 @@ class LayerwiseLoader:
         return 1
 
     def __iter__(self) -> Iterator[Batch]:
+        large.release()
         x, device = self._graph.x, self._device
         at_hand = None if sp.issparse(x) or device.type != "cpu" else as_tensor(x, device)
         yield Batch(

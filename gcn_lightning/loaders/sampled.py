@@ -11,6 +11,7 @@ import torch
 from gcn_lightning.errors import require, require_range
 from gcn_lightning.graph.record import Graph
 from gcn_lightning.loaders.batch import Batch, feature_rows
+from gcn_lightning.sparse import large
 from gcn_lightning.sparse.adjacency import Adjacency, Rowset
 from gcn_lightning.sparse.noise import Noise
 from gcn_lightning.sparse.sampling import UNLIMITED, Sampler
@@ -83,6 +84,7 @@ class SampledLoader:
         return self.sampling.steps(len(self.targets), self.ranks)
 
     def __iter__(self) -> Iterator[Batch]:
+        large.release()
         key, adjacency = self.epoch_key(), self.adjacency
         rowsets = [Rowset(adjacency, adjacency.undropped)]
         if self.drop_edge:

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import lightning
-import torch
 from lightning.pytorch import Callback, Trainer
-from torch import Tensor
 
 from gcn_lightning.errors import InputError, require
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.inference.evaluation import Evaluation, evaluate
+from gcn_lightning.inference.explanation import Explanation, explain
 from gcn_lightning.progress import progress_shown
 from gcn_lightning.runs import text
+from gcn_lightning.runs.board import add_summaries
 from gcn_lightning.runs.folders import RunFolders, claim_folders
 from gcn_lightning.runs.settings import Settings
 from gcn_lightning.runs.trainers import (
@@ -26,9 +26,12 @@ from gcn_lightning.runs.trainers import (
 from gcn_lightning.sparse.large import recycling
 from gcn_lightning.training.checkpoint import can_resume
 from gcn_lightning.training.memory import check_fit
+from gcn_lightning.training.module import Inferred
 from gcn_lightning.training.progress import BatchedTensorBoardLogger, EpochBar
 from gcn_lightning.training.resources import reusing_memory, threads_for
 from gcn_lightning.training.saving import Checkpoints
+
+Result = TypeVar("Result")
 
 
 class Fitted(NamedTuple):
@@ -83,6 +86,9 @@ class Run:
         if best is None or best.validation is None:
             raise InputError("No epoch was validated. Lower --trainer.check_val_every_n_epoch.")
         module.restore(best)
+        if isinstance(trainer.logger, BatchedTensorBoardLogger):
+            with self._resources():
+                add_summaries(trainer.logger.experiment, module, data, best.validation)
         saver = next((c for c in trainer.checkpoint_callbacks if isinstance(c, Checkpoints)), None)
         validation = evaluate(module, data, best.validation, "val")
         chosen = "" if early_stopping.monitor == "none" else f", by {early_stopping.monitor}"
@@ -101,11 +107,19 @@ class Run:
         assert self.module.evaluated is not None
         return evaluate(self.module, self.data, self.module.evaluated, role)
 
-    def logits(self) -> Tensor:
-        """[nodes, classes], in the graph's order."""
-        with self._resources():
-            batches: Any = single_trainer(self.settings).predict(self.module, datamodule=self.data)
-        return torch.cat(batches)
+    def infer(self, consumer: Callable[[Inferred], Result]) -> Result:
+        """Hand the outputs for all nodes to `consumer`, which computes them as it reads them."""
+        results: list[Result] = []  # kept from Lightning, which would copy them
+        self.module.consumer = lambda inferred: results.append(consumer(inferred))
+        try:
+            with self._resources():
+                single_trainer(self.settings).predict(self.module, datamodule=self.data)
+        finally:
+            self.module.consumer = None
+        return results[0]
+
+    def explain(self, node: object, top: int, class_name: object = None) -> Explanation:
+        return explain(self.module, self.data, node, top, class_name)
 
     def checkpoint(self) -> dict[str, Any]:
         """The model as it stands, in the form of best.ckpt."""

@@ -13,8 +13,8 @@ SCORE_TITLES = {
     "micro_f1": "micro-F1",
     "roc_auc": "ROC AUC",
     "loss": "loss",
+    "calibration_error": "calibration error",
 }
-_MOST_ROWS = 50
 
 
 def notes(graph: Graph) -> list[str]:
@@ -54,26 +54,29 @@ def scores(evaluation: Evaluation, classes: bool) -> str:
     ]
     parts = [title, table(("", "model", "majority baseline"), rows)]
     if classes:
-        rows_by_class = [tuple(row.values()) for row in evaluation["per_class"]]
-        rows_by_class = [(str(name), *rest) for name, *rest in rows_by_class]
-        parts += ["", table(("class", "nodes", "precision", "recall", "F1"), rows_by_class)]
+        parts += ["", table(*class_rows(evaluation))]
     return "\n".join(parts)
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+def class_rows(evaluation: Evaluation) -> tuple[tuple[str, ...], list[tuple[object, ...]]]:
+    rows = [tuple(row.values()) for row in evaluation["per_class"]]
+    return ("class", "nodes", "precision", "recall", "F1"), [(str(n), *rest) for n, *rest in rows]
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], most: int | None = 50) -> str:
     """Aligned columns: text to the left, numbers to the right."""
-    shown = [header, *([_cell(value) for value in row] for row in rows[:_MOST_ROWS])]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    cells = [[_cell(value) for value in row] for row in (header, *rows[:most])]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(header))]
     lines = [
         "  ".join(
             cell.rjust(width) if right else cell.ljust(width)
             for cell, width, right in zip(row, widths, numeric, strict=True)
         )
-        for row in shown
+        for row in cells
     ]
-    if len(rows) > _MOST_ROWS:
-        lines.append(f"... and {len(rows) - _MOST_ROWS:,} more")
+    if most and len(rows) > most:
+        lines.append(f"... and {len(rows) - most:,} more")
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
@@ -82,5 +85,17 @@ def _cell(value: object) -> str:
         return f"{value:.4f}"
     if isinstance(value, int):
         return f"{value:,}"
-    # Users' text must not reach the terminal as control codes.
-    return str(value) if str(value).isprintable() else repr(value)
+    return shown(value)
+
+
+def names(value: object) -> str:
+    """An ID, a class, a list of classes, or none."""
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def shown(value: object) -> str:
+    """Users' text must not reach the terminal as control codes."""
+    plain = names(value)
+    return plain if plain.isprintable() else repr(plain)

@@ -28,6 +28,7 @@ class Field:
         self._adjacency = adjacency
         links, device = adjacency.links, adjacency.device
         self.nodes, sizes = field_nodes(links, targets, hops, whole_hops)
+        self.sizes = sizes
 
         position = np.empty(links.num_nodes, np.int32)
         position[self.nodes] = np.arange(len(self.nodes), dtype=np.int32)

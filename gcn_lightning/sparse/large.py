@@ -30,6 +30,11 @@ def recycling() -> Iterator[None]:
         del _local.spare
 
 
+def release() -> None:
+    """Free the spare buffers, before work of other sizes."""
+    getattr(_local, "spare", []).clear()
+
+
 def empty(rows: int, width: int, like: Tensor) -> Tensor:
     if is_large(rows, width, like):
         return large_empty(rows, width, like)

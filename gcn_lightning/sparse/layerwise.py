@@ -75,6 +75,16 @@ class Share:
         """[len(self), width]."""
         return torch.cat([block for _, block in self.blocks(matrix)])
 
+    def chunks(self, matrix: Deferred) -> Iterator[tuple[slice, Tensor]]:
+        """Blocks joined to a size that suits a file, as float32 on the host, with their places."""
+        start, parts = 0, []
+        for _, block in self.blocks(matrix):
+            parts.append(block)
+            end = start + sum(map(len, parts))
+            if end == len(self) or (end - start) * block.shape[1] >= large.BLOCK * 4:
+                yield slice(start, end), torch.cat(parts).float().cpu()
+                start, parts = end, []
+
     def blocks(self, matrix: Deferred) -> Iterator[tuple[Nodes, Tensor]]:
         rank, ranks = (dist.get_rank(), dist.get_world_size()) if self._together else (0, 1)
         example = matrix.example

@@ -6,13 +6,15 @@ from typing import Any
 
 import torch
 from lightning.pytorch.plugins.io import CheckpointIO
+from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
 from gcn_lightning.errors import InputError, require
 from gcn_lightning.files import atomic_write
 from gcn_lightning.graph.schema import Schema
+from gcn_lightning.training.calibration import Calibration
 
-FORMAT = 1
+FORMAT = 2
 _SECTION = "gcn"
 _KEY_FIELDS = ("train_keys", "val_keys")
 
@@ -28,6 +30,8 @@ class Trained:
         seed: The key of the dropout and DropEdge draws.
         epoch: The last validated epoch, counted from 0.
         thresholds: See `decisions`.
+        calibration: See `calibration`. Format 1 has none, and so keeps its probabilities.
+        history: For each curve, an epoch and its value, and so on. Format 1 has none.
     """
 
     schema: Schema
@@ -36,11 +40,15 @@ class Trained:
     seed: int
     epoch: int
     thresholds: Tensor | None
+    calibration: Calibration
+    history: dict[str, list[float]]
 
     def add_to(self, checkpoint: dict[str, Any]) -> None:
         schema = vars(self.schema)
         schema = schema | {name: torch.from_numpy(schema[name]) for name in _KEY_FIELDS}
-        checkpoint[_SECTION] = vars(self) | {"format": FORMAT, "schema": schema}
+        history = {name: torch.tensor(values) for name, values in self.history.items()}
+        plain = {"calibration": self.calibration._asdict(), "history": history}
+        checkpoint[_SECTION] = vars(self) | plain | {"format": FORMAT, "schema": schema}
         if not can_resume(checkpoint):
             checkpoint["epoch"] = self.epoch  # the best weights are written some epochs later
 
@@ -50,14 +58,15 @@ class Trained:
             section = dict(checkpoint[_SECTION])
             found = section.pop("format")
             require(
-                found == FORMAT,
-                f"{name} has checkpoint format {found}; this gcn reads {FORMAT}. Upgrade gcn.",
+                found in range(1, FORMAT + 1),
+                f"{name} has format {found}; this gcn reads up to {FORMAT}. Upgrade gcn.",
             )
             schema = section.pop("schema")
             schema = schema | {key: schema[key].cpu().numpy() for key in _KEY_FIELDS}
-            thresholds = section.pop("thresholds")
-            thresholds = None if thresholds is None else thresholds.cpu()
-            return cls(Schema(**schema), thresholds=thresholds, **section)
+            section = move_data_to_device(section, "cpu")
+            section["calibration"] = Calibration(**section.get("calibration", {}))
+            section["history"] = {k: v.tolist() for k, v in section.get("history", {}).items()}
+            return cls(Schema(**schema), **section)
         except (AttributeError, IndexError, KeyError, TypeError) as error:
             raise InputError(f"{name} is not a checkpoint written by gcn fit.") from error
 

@@ -126,7 +126,7 @@ class GraphDataModule(LightningDataModule):
                 "Whole-graph training has no work to divide. Add --data.batch_size 1024 to train "
                 "on samples, or use --trainer.devices 1 (or one GPU, as in --trainer.devices [2]).",
             )
-            nodes = len(self._scored(TRAIN))
+            nodes = len(self.scored(TRAIN))
             require(nodes >= ranks, f"{ranks} processes cannot divide {nodes} training nodes.")
 
     def supply(self, graphs: dict[str, Graph], **places: Any) -> None:
@@ -138,6 +138,10 @@ class GraphDataModule(LightningDataModule):
         """
         self._graphs, self._source = graphs, replace(self._source, **places)
 
+    def stand_in(self, other: "GraphDataModule", graph: Graph) -> None:
+        """Use the other's split, on a changed copy of its graph."""
+        self._loaded = Loaded(graph, other.split, other._loaded.source)
+
     def follow(self, schema: Schema, training: bool) -> None:
         """Encode features and order classes as a trained model expects."""
         if "_loaded" in vars(self) and not schema.describes(self.graph):
@@ -147,7 +151,7 @@ class GraphDataModule(LightningDataModule):
     def training_schema(self) -> Schema:
         """Describe the data to a model that is about to be trained on it."""
         graph, split = self.graph, self.split
-        train = self._scored(TRAIN)
+        train = self.scored(TRAIN)
         require(
             np.count_nonzero(graph.labels.counts(train)) > 1,
             f"The training nodes of {graph.name} all have one class. There must be two or more.",
@@ -158,7 +162,7 @@ class GraphDataModule(LightningDataModule):
             f"{graph.name} has {classes:,} classes among {labelled:,} labelled nodes. A label must "
             "be a category that recurs, not a measurement or an identifier.",
         )
-        self._scored(VAL)
+        self.scored(VAL)
         schema = Schema.of(graph, split)
         return schema if self._schema is None else self._schema.extended(schema)
 
@@ -183,7 +187,8 @@ class GraphDataModule(LightningDataModule):
     def transfer_batch_to_device(self, batch: Batch, device: torch.device, index: int) -> Batch:
         return batch  # the loaders keep it there
 
-    def _scored(self, role: int) -> np.ndarray:
+    def scored(self, role: int) -> np.ndarray:
+        """The labelled nodes with this role."""
         graph, split = self.graph, self.split
         nodes = split.nodes(role)
         nodes = nodes[graph.labels.known[nodes]]
@@ -215,7 +220,7 @@ class GraphDataModule(LightningDataModule):
         fitting, device = trainer.state.fn == "fit", trainer.strategy.root_device
         self.follow(module.schema, fitting)
         graph, recipe = self.graph, module.recipe
-        targets = np.arange(graph.num_nodes) if role is None else self._scored(role)
+        targets = np.arange(graph.num_nodes) if role is None else self.scored(role)
         hops, sampling = recipe.hops, self.sampling(recipe.hops) if fitting else None
 
         def epoch_key() -> tuple[int, int]:

@@ -48,7 +48,7 @@ class EarlyStopping(Callback):
         y = torch.from_numpy(data.graph.labels.y[data.split.nodes(VAL)])
         defined = [f"val_{name}" for name in score_names(schema, y)]
         if self.monitor == "auto":
-            self.monitor = _suitable(schema, defined)
+            self.monitor = suitable_monitor(schema, defined)
         require(
             self.monitor in [*defined, "none"],
             f"--early_stopping.monitor {self.monitor} is undefined for these validation labels. "
@@ -103,7 +103,7 @@ class EarlyStopping(Callback):
         self._waited = state_dict["waited"]
 
 
-def _suitable(schema: Schema, defined: list[str]) -> str:
+def suitable_monitor(schema: Schema, defined: list[str]) -> str:
     if "val_roc_auc" in defined:
         return "val_roc_auc"
     if schema.multilabel:

@@ -1,7 +1,8 @@
 """The LightningModule."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict
@@ -19,6 +20,8 @@ from gcn_lightning.loaders.batch import Batch
 from gcn_lightning.nn.conv import Rows
 from gcn_lightning.nn.network import Network
 from gcn_lightning.readers.source import PLACES
+from gcn_lightning.sparse.layerwise import Deferred, Share
+from gcn_lightning.training.calibration import Calibration
 from gcn_lightning.training.checkpoint import Trained
 from gcn_lightning.training.datamodule import GraphDataModule
 from gcn_lightning.training.decisions import choose_thresholds, decide
@@ -41,6 +44,14 @@ class Snapshot(NamedTuple):
     epoch: int
     weights: dict[str, Tensor]
     validation: Outputs | None
+
+
+class Inferred(NamedTuple):
+    """The logits and the last hidden layer, for the rows of `share`, yet to be computed."""
+
+    logits: Deferred
+    hidden: Deferred
+    share: Share
 
 
 class GCNModule(LightningModule):
@@ -67,8 +78,13 @@ class GCNModule(LightningModule):
         #: The last epoch that was validated, and its outputs.
         self.epoch = -1
         self.validation: Outputs | None = None
+        #: See `Trained`.
+        self.history: dict[str, list[float]] = {}
+        #: If set, `predict_step` hands this the outputs, and does not return all the logits.
+        self.consumer: Callable[[Inferred], None] | None = None
         self._schema: Schema | None = None
         self._saved_thresholds: Tensor | None = None
+        self._calibrated: tuple[Outputs | None, Calibration] = (None, Calibration())
         self._collected: list[Outputs] = []
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -98,12 +114,24 @@ class GCNModule(LightningModule):
             return self._saved_thresholds
         return choose_thresholds(self.validation, self.schema)
 
+    def calibration(self) -> Calibration:
+        """That of the last validated epoch, or else of the checkpoint."""
+        if self.validation is not None and self._calibrated[0] is not self.validation:
+            self._calibrated = self.validation, Calibration.of(self.validation, self.schema)
+        return self._calibrated[1]
+
     def decide(self, logits: Tensor) -> Tensor:
         return decide(logits, self.schema, self.thresholds())
 
     def forward(self, batch: Batch, measure: bool = False) -> Tensor:
         """[targets, classes] logits, without dropout."""
         return batch.of_targets(self.predictor(batch.x, batch.undropped, measure=measure))
+
+    def infer(self, batch: Batch) -> Inferred:
+        """For a layer-by-layer batch. A network without a hidden layer gives its logits twice."""
+        last: deque[Deferred] = deque(maxlen=1)
+        logits = self.predictor(batch.x, batch.undropped, watch=last.append)
+        return Inferred(logits, last[0] if last else logits, batch.undropped[-1].outputs)
 
     def setup(self, stage: str) -> None:
         training = stage == "fit"
@@ -136,6 +164,8 @@ class GCNModule(LightningModule):
         return torch.optim.Adam([{"params": others}, {"params": later}], fused=fused)
 
     def on_train_start(self) -> None:
+        if not self.global_step:
+            self.history = {}
         # Set here, because resuming would otherwise restore old values over new settings.
         decays = self.recipe.weight_decays(len(self.schema.train_keys))
         for group, value in zip(self.trainer.optimizers[0].param_groups, decays, strict=True):
@@ -223,8 +253,11 @@ class GCNModule(LightningModule):
     def test_step(self, batch: Batch, batch_idx: int) -> None:
         self.validation_step(batch, batch_idx)
 
-    def predict_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        return self(batch).cpu()
+    def predict_step(self, batch: Batch, batch_idx: int) -> Any:
+        if self.consumer is None:
+            return self(batch).cpu()
+        self.consumer(self.infer(batch))
+        return []
 
     def on_validation_epoch_end(self) -> None:
         outputs = self._gather()
@@ -243,6 +276,9 @@ class GCNModule(LightningModule):
             with torch.no_grad():  # validation was skipped, so the statistics are out of date
                 for batch in self.data.val_dataloader():
                     self(batch, measure=True)
+        for name, value in self.latest.items():
+            if name == "train_loss" or self.epoch == self.current_epoch:
+                self.history.setdefault(name, []).extend((self.current_epoch, value))
         for logger in self.loggers:
             logger.log_metrics(self.latest, step=self.current_epoch)
 
@@ -291,14 +327,20 @@ class GCNModule(LightningModule):
             self.restore(current)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        settings = self.settings(self.data)
-        root = self.trainer.default_root_dir
-        Trained(self.schema, settings, root, self.seed, self.epoch, self.thresholds()).add_to(
-            checkpoint
-        )
+        Trained(
+            schema=self.schema,
+            settings=self.settings(self.data),
+            root=self.trainer.default_root_dir,
+            seed=self.seed,
+            epoch=self.epoch,
+            thresholds=self.thresholds(),
+            calibration=self.calibration(),
+            history=self.history,
+        ).add_to(checkpoint)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         trained = Trained.read(checkpoint)
         self.seed, self.epoch, self.validation = trained.seed, trained.epoch, None
-        self._saved_thresholds = trained.thresholds
+        self._saved_thresholds, self._calibrated = trained.thresholds, (None, trained.calibration)
+        self.history = trained.history
         self._build(trained.schema)

@@ -54,6 +54,7 @@ class Checkpoints(Checkpoint):
             raise Interrupted(int(number))
 
     def on_fit_end(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
+        self._written_best = None  # once more, for the whole of the learning curves
         self._write(trainer, module)
         if self._signal is not None:
             raise Interrupted(self._signal)

@@ -1,0 +1,1 @@
+"""`gcn report`: from a trained model to one HTML page."""
