@@ -30,10 +30,9 @@ def generate(shape: Shape, seed: int = 0) -> dict[str, np.ndarray]:
     target = rng.integers(0, count - shape.classes, len(source))
     alike = rng.random(len(source)) < 0.6
     target[alike] += (y[source] - y[target])[alike] % shape.classes
-    pairs = np.unique(
-        (np.minimum(source, target) * count + np.maximum(source, target))[source != target]
-    )
-    pairs = rng.permutation(pairs)[: shape.edges]
+    pairs = (np.minimum(source, target) * count + np.maximum(source, target))[source != target]
+    pairs.sort()
+    pairs = rng.permutation(pairs[np.diff(pairs, prepend=-1) > 0])[: shape.edges]
     number = rng.permutation(count)
     y = y[number.argsort()]
     x = rng.standard_normal((count, shape.features), np.float32)

@@ -68,15 +68,15 @@ def save_graph(share, path):
 
 
 def dgl_steps(path):
-    """The seconds for one epoch's steps, with DGL's own loader in its fastest form here."""
+    """The seconds for one epoch's steps, with DGL's own loader. It crashes on 32-bit IDs."""
     import dgl
 
     arrays = np.load(path)
     x, y = (torch.from_numpy(arrays[name]) for name in ("node_features", "node_labels"))
-    a, b = torch.from_numpy(arrays["edges"]).int().T
-    loops = torch.arange(len(x), dtype=torch.int32)
+    a, b = torch.from_numpy(arrays["edges"]).T
+    loops = torch.arange(len(x))
     graph = dgl.graph((torch.cat([a, b, loops]), torch.cat([b, a, loops]))).formats("csc")
-    train = torch.from_numpy(np.flatnonzero(arrays["train_mask"])).int()
+    train = torch.from_numpy(np.flatnonzero(arrays["train_mask"]))
     sampler = dgl.dataloading.NeighborSampler(FANOUT[::-1])  # DGL lists the first layer first
     loader = dgl.dataloading.DataLoader(graph, train, sampler, batch_size=BATCH_SIZE, shuffle=True)
     sizes = [x.shape[1], WIDTH, WIDTH, int(y.max()) + 1]

@@ -12,10 +12,11 @@ import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from lightning.pytorch import Callback
+from lightning.pytorch import Callback, LightningModule, Trainer
 from peers import Loop
 
 import gcn_lightning as gcn
@@ -84,6 +85,39 @@ def epoch(peer, flags):
         return Clock().time(_loop(peer, flags).epoch)
     endless = ["--trainer.max_epochs=1000000", "--early_stopping.patience=1000000"]
     assert main(["fit", *flags, *endless, "--trainer.callbacks=measures.Clock"]) == 0
+    return Clock().mean()
+
+
+def python_epoch(peer, flags):
+    """gcn's epoch through `gcn.fit`."""
+    if peer is not None:
+        return epoch(peer, flags)
+    Path("flags.yaml").write_text(Settings("fit", flags).as_yaml())
+    gcn.fit(config="flags.yaml", max_epochs=10**6, patience=10**6, callbacks=[Clock()])
+    return Clock().mean()
+
+
+class Idle(LightningModule):
+    """One weight and no data."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(1))
+
+    def training_step(self, batch):
+        return self.weight.sum()
+
+    def validation_step(self, batch):
+        pass
+
+    def configure_optimizers(self):
+        return torch.optim.Adam(self.parameters(), fused=True)
+
+
+def idle_epoch(peer, flags):
+    """The least that any Trainer's epoch costs, with no log, progress bar or checkpoint."""
+    off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
+    Trainer(accelerator="cpu", max_epochs=-1, callbacks=[Clock()], **off).fit(Idle(), [0], [0])
     return Clock().mean()
 
 

@@ -51,6 +51,7 @@ WORKLOADS = {
         "--config kipf_cora", None, measures.process, (SimpleNamespace(title="the import alone"),)
     ),
     "seeds": Workload("--config kipf_cora", None, measures.seeds, tuple(PEERS[:1]), (100,)),
+    "idle-trainer": Workload("", None, measures.idle_epoch, ()),
     "shape-tiny": unseen(Shape(50, 150, 8, 3), 16),
     "shape-narrow": unseen(Shape(30_000, 150_000, 32, 5), 8),
     "shape-wide": unseen(Shape(8_000, 40_000, 300, 10), 512),
@@ -72,13 +73,14 @@ def run(name, args, folder):
         peer for peer in workload.peers if not any(word in peer.title for word in args.without)
     ]
     peers = [peer for peer in peers if peer.title != "DGL" or find_spec("dgl")]
-    timings = {}
+    in_python = args.python and workload.measure is measures.epoch
+    measure, timings = measures.python_epoch if in_python else workload.measure, {}
     for _ in range(args.rounds):
         for peer in (None, *peers):
             title, words = (
                 (peer.title, flags) if peer else ("gcn", flags + workload.own_flags.split())
             )
-            timing = measures.isolated(workload.measure, args.threads, peer, words, *workload.extra)
+            timing = measures.isolated(measure, args.threads, peer, words, *workload.extra)
             timings.setdefault(title, []).append(timing)
     return {
         title: (statistics.median(t.seconds for t in found), max(t.gigabytes for t in found))
@@ -92,6 +94,7 @@ def main():
     parser.add_argument("--without", nargs="+", default=[], help="Words in names of peers to skip")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, help="By default, torch's choice")
+    parser.add_argument("--python", action="store_true", help="Time gcn.fit, not the command")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--facebook", type=lambda name: Path(name).absolute(), help="Its folder")
     args = parser.parse_args()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gcn_lightning.training.early_stopping import EarlyStopping as EarlyStopping
     from gcn_lightning.training.module import GCNModule as GCNModule
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `gcn --help` does not wait for torch.
 _HOMES = {

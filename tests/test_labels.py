@@ -141,7 +141,7 @@ def test_tiny_classes_train_and_one_class_is_refused(tables, gcn, refused):
 def test_imbalance_does_not_end_on_one_class_and_scores_follow_predictions(gcn, flags):
     save(*make_tables(800, shares=(95, 5)))
     assert "by val_roc_auc" in gcn(FIT, "--trainer.max_epochs 60", flags).out
-    found, table = scores(gcn), predictions(gcn).query("split == 'test'")
+    found, table = scores(gcn), predictions(gcn, "--calibrated false").query("split == 'test'")
     assert found["baseline"]["accuracy"] == pytest.approx(0.95)
     assert found["macro_f1"] > found["baseline"]["macro_f1"] + 0.2
     truth, guess = table["label"], table["prediction"]

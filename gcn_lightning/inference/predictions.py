@@ -29,7 +29,10 @@ class Tables:
         labels, thresholds = graph.labels, self.module.thresholds()
         temperature = self.module.calibration().temperature if calibrated else 1
         for rows, logits in self.inferred.share.chunks(self.inferred.logits):
-            p = probabilities(logits / temperature, schema)
+            # Class by class in memory, which is how the columns want them.
+            p = probabilities(
+                torch.div(logits.T, temperature, out=torch.empty(logits.T.shape)).T, schema
+            )
             predicted = decide(logits, schema, thresholds)
             columns = {
                 "id": pa.array(graph.ids[rows]),

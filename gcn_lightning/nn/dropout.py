@@ -1,5 +1,6 @@
 """Dropout with masks from a `Noise`. Without one, as in evaluation, nothing is dropped."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -59,8 +60,7 @@ class _ReluDropout(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, h: Tensor, p: float, noise: Noise) -> Tensor:
-        rows = max(1, _VALUES_IN_CACHE // h.shape[1]) if h.is_cpu else len(h)
-        for part in h.split(rows) if rows < len(h) else [h]:
+        for part in _in_cache(h):
             part.relu_().mul_(noise.dropout_mask(part.shape, p))
         ctx.mark_dirty(h)
         ctx.save_for_backward(h)
@@ -71,5 +71,12 @@ class _ReluDropout(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         (output,) = ctx.saved_tensors
         out = large.empty(len(grad), grad.shape[1], grad)
-        torch.ops.aten.threshold_backward(grad, output, 0, grad_input=out)
-        return out.mul_(ctx.scale), None, None
+        for given, kept, part in zip(*map(_in_cache, (grad, output, out)), strict=True):
+            torch.ops.aten.threshold_backward(given, kept, 0, grad_input=part).mul_(ctx.scale)
+        return out, None, None
+
+
+def _in_cache(h: Tensor) -> Sequence[Tensor]:
+    """Blocks of rows that several passes in turn find in the cache."""
+    rows = max(1, _VALUES_IN_CACHE // h.shape[1]) if h.is_cpu else len(h)
+    return h.split(rows) if rows < len(h) else [h]

@@ -5,17 +5,31 @@ Degrees let it memorise communities in a way that breaks as soon as the graph gr
 it learns from each kind alone, and validation picks the one to predict with.
 """
 
+from weakref import WeakKeyDictionary
+
 import torch
 from torch import Tensor
 
 from gcn_lightning.graph.structure import DEGREE_COLUMNS
 from gcn_lightning.sparse.matrix import SparseMatrix
 
+# The same features come three times an epoch, and masking them costs as much as their product.
+_made = WeakKeyDictionary[SparseMatrix, dict[bool, Tensor | SparseMatrix]]()
+
 
 def choose_structure(
     x: Tensor | SparseMatrix, landmarks: int, use_landmarks: bool
 ) -> Tensor | SparseMatrix:
     """Zero the last `landmarks` columns, or else the degrees of nodes that have any."""
+    if isinstance(x, Tensor) or x.values.requires_grad:
+        return _masked(x, landmarks, use_landmarks)
+    made = _made.setdefault(x, {})
+    if use_landmarks not in made:
+        made[use_landmarks] = _masked(x, landmarks, use_landmarks)
+    return made[use_landmarks]
+
+
+def _masked(x: Tensor | SparseMatrix, landmarks: int, use_landmarks: bool) -> Tensor | SparseMatrix:
     first = x.shape[1] - landmarks
     if isinstance(x, SparseMatrix):
         values, rows, columns = x.values, x.pattern.rows, x.pattern.indices

@@ -11,7 +11,7 @@ from torch import Tensor
 
 LARGE = 1 << 23  # values; glibc maps each block of 32 MB or more afresh
 BLOCK = 1 << 20  # values worked on at a time, which stay in the cache
-LAYER_ROWS = 1 << 12  # nodes at a time, in a pass layer by layer
+LAYER_ROWS = 1 << 14  # nodes at a time, in a pass layer by layer
 
 _local = threading.local()  # `spare` lists the unused buffers, while `recycling`
 

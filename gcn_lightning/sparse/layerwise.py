@@ -6,7 +6,7 @@ held for all nodes.
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from torch import Tensor
 from gcn_lightning.progress import progress_bar
 from gcn_lightning.sparse import large
 from gcn_lightning.sparse.adjacency import Adjacency, Rowset
+from gcn_lightning.sparse.matrix import SparseMatrix
 
 #: Positions in the graph. A slice has both its ends.
 Nodes = np.ndarray | slice
@@ -88,7 +89,7 @@ class Share:
     def blocks(self, matrix: Deferred) -> Iterator[tuple[Nodes, Tensor]]:
         rank, ranks = (dist.get_rank(), dist.get_world_size()) if self._together else (0, 1)
         example = matrix.example
-        step = large.LAYER_ROWS if example.is_cpu else 32 * large.LAYER_ROWS
+        step = large.LAYER_ROWS if example.is_cpu else 8 * large.LAYER_ROWS
         step = min(step, -(-len(self) // ranks))
         with progress_bar("Evaluating", "node", len(self), if_slow=True) as bar:
             for first in range(0, len(self), step * ranks):
@@ -107,37 +108,44 @@ class Share:
 
 
 class Hop:
-    """Â, for deferred matrices. Its rows are normalised as they are needed, and never kept."""
+    """Â, for deferred matrices. It reads the rows of `inputs`, and can give those of `outputs`."""
 
-    lasting = False
-
-    def __init__(self, adjacency: Adjacency, rowset: Rowset, inputs: Share, outputs: Share) -> None:
-        self._links, self._rowset = adjacency.links, rowset
-        self.inputs, self.outputs = inputs, outputs
+    def __init__(
+        self, rows: Callable[[Nodes], SparseMatrix], inputs: Share, outputs: Share
+    ) -> None:
+        self._rows, self.inputs, self.outputs = rows, inputs, outputs
 
     def __matmul__(self, matrix: Deferred) -> Deferred:
         whole = matrix.whole(self.inputs)
-        return Deferred(
-            lambda nodes: (
-                self._rowset.matrix(nodes, *self._links.rows(nodes)).to(whole.device) @ whole
-            )
-        )
+        return Deferred(lambda nodes: self._rows(nodes).to(whole.device) @ whole)
+
+
+def _normalised_rows(adjacency: Adjacency) -> Callable[[Nodes], SparseMatrix]:
+    """A large graph's are made anew for each hop, since they would double its memory."""
+    links, rowset = adjacency.links, Rowset(adjacency, adjacency.undropped)
+
+    def rows(nodes: Nodes) -> SparseMatrix:
+        return rowset.matrix(nodes, *links.rows(nodes))
+
+    if len(links.senders) > large.LARGE:
+        return rows
+    kept = cache(lambda start, stop: rows(slice(start, stop)))
+    return lambda nodes: kept(nodes.start, nodes.stop) if isinstance(nodes, slice) else rows(nodes)
 
 
 def layerwise_hops(
     adjacency: Adjacency, targets: np.ndarray, hops: int, whole_hops: int, together: bool
 ) -> tuple[Hop, ...]:
     """One for each hop of a network, the first first. See `Field` for the arguments."""
-    links, rowset = adjacency.links, Rowset(adjacency, adjacency.undropped)
+    links, rows = adjacency.links, _normalised_rows(adjacency)
     count = links.num_nodes
     shares = [Share(count, None, together)] * (hops + 1)
     nodes = targets
     for distance in range(hops - whole_hops + (not whole_hops)):
-        nodes = np.sort(np.concatenate(links.reach(nodes, min(distance, 1))))
+        nodes = np.concatenate(links.reach(nodes, 1)) if distance else nodes
         if len(nodes) > 0.8 * count:  # picking the rows out would cost more than it saves
             break
-        shares[distance] = Share(count, nodes, together)
+        shares[distance] = Share(count, np.sort(nodes), together)
     return tuple(
-        Hop(adjacency, rowset, shares[distance + 1], shares[distance])
-        for distance in reversed(range(hops))
+        Hop(rows, shares[distance + 1], shares[distance]) for distance in reversed(range(hops))
     )

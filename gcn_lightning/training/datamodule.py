@@ -83,7 +83,7 @@ class GraphDataModule(LightningDataModule):
     def graph(self) -> Graph:
         return self._loaded.graph
 
-    @property
+    @cached_property
     def split(self) -> Split:
         """The roles of the nodes. Those that a trained model has seen keep theirs."""
         graph, split, _ = self._loaded
@@ -146,6 +146,9 @@ class GraphDataModule(LightningDataModule):
         """Encode features and order classes as a trained model expects."""
         if "_loaded" in vars(self) and not schema.describes(self.graph):
             del self._loaded
+            vars(self).pop("split", None)
+        if schema is not self._schema or training != self._training:
+            vars(self).pop("split", None)
         self._schema, self._training = schema, training
 
     def training_schema(self) -> Schema:

@@ -43,7 +43,7 @@ def probabilities(logits: Tensor, schema: Schema) -> Tensor:
 
 def _over_classes(function: Callable[[Tensor, int], Tensor], logits: Tensor) -> Tensor:
     """On a CPU, rows shorter than a vector register take eight times as long as columns do."""
-    if logits.is_cpu and logits.shape[1] < 16:
+    if logits.is_cpu and (logits.shape[1] < 16 or logits.T.is_contiguous()):
         return function(logits.T.contiguous(), 0).T
     return function(logits, 1)
 
