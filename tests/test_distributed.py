@@ -63,7 +63,7 @@ def test_a_fit_ends_when_a_rank_is_killed_and_resumes_as_if_unbroken(gcn):
         assert same_weights(checkpoint(name, 1), checkpoint(name, 2))
 
     # One process speaks and writes, and its scores are those of each node, once.
-    assert out.count("Saved") == out.count("Best epoch") == 1 and "Warning" not in out
+    assert out.count("Saved") == out.count("Best epoch") == 1 and ".py:" not in out
     assert len(list(Path("lightning_logs").iterdir())) == 3
     gcn("validate --ckpt_path best --output val.json -c lightning_logs/version_2/config.yaml")
     scores = read_json("val.json")

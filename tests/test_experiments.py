@@ -2,18 +2,24 @@
 
 import subprocess
 import time
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import optuna
 import psutil
 import pytest
+import torch
 import yaml
-from helpers import FIT, GCN, TABLES, in_new_process, read_json
+from helpers import FIT, GCN, TABLES, in_new_process, random_graph, read_json
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from scipy import stats
 
+from gcn_lightning.graph.schema import Schema
+from gcn_lightning.graph.splits import make_split
 from gcn_lightning.runs.configs import PRESETS, read_yaml
+from gcn_lightning.training.recipe import Recipe
 
 SMALL = f"{TABLES} --trainer.accelerator cpu --trainer.max_epochs 15"
 BENCHMARK = f"benchmark {SMALL} --workers 1 --output result.json"
@@ -163,3 +169,22 @@ def test_every_preset_runs(path, gcn, device):
     )
     gcn("test --ckpt_path best --output scores.json")
     assert np.isfinite(read_json("scores.json")["loss"])
+
+
+def test_spawned_workers_give_the_same_runs(gcn, monkeypatch):
+    """They are what runs outside Linux, and beside CUDA."""
+    gcn(BENCHMARK, "--seeds 2")
+    monkeypatch.setattr("gcn_lightning.experiments.workers.sys", SimpleNamespace(platform="darwin"))
+    gcn(BENCHMARK, "--seeds 2 --workers 2 --output two.json")
+    assert read_json("two.json")["mean"]["loss"] == read_json("result.json")["mean"]["loss"]
+
+
+def test_balance_tilts_the_consistency_goal_towards_the_training_shares():
+    graph = random_graph(0)
+    schema = replace(Schema.of(graph, make_split(graph, "auto", 0)), class_counts=[8, 8, 8])
+    logits = torch.randn(500, 3, generator=torch.Generator().manual_seed(0)) + torch.eye(3)[0]
+    plain, tilted = (
+        Recipe(consistency_balance=balance).consistency_goal(logits, schema).mean(0)
+        for balance in (0, 1)
+    )
+    assert plain[0] > 0.55 and (tilted - 1 / 3).abs().max() < 0.07

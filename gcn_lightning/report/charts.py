@@ -21,6 +21,7 @@ _CLASS_COLOURS = [*qualitative.D3[:7], *qualitative.D3[8:], *qualitative.Dark2[:
 _MOST_CLASSES = 100
 _MOST_NUMBERED = 15  # classes whose counts still fit in the cells
 _MOST_EPOCHS = 2000
+_LEAST_IN_LAST_BIN = 10
 
 
 def _plain(value: object, most: int = 60) -> str:
@@ -116,11 +117,14 @@ def reliability(findings: Findings) -> Figure:
 
 
 def by_degree(findings: Findings, rival: Scored | None) -> Figure:
-    """In bins of 0, 1, 2-3, 4-7 and so on."""
+    """In bins of 0, 1, 2-3, 4-7 and so on. The last takes in the few nodes beyond it."""
     name = "micro_f1" if findings.run.module.schema.multilabel else "accuracy"
     bins = np.frexp(findings.degree[findings.nodes])[1]
+    last = np.sort(bins)[-min(len(bins), _LEAST_IN_LAST_BIN)]
+    bins = bins.clip(max=last)
     used, counts = np.unique(bins, return_counts=True)
     spans = [f"{2 ** (b - 1):,}-{2**b - 1:,}" if b > 1 else str(b) for b in used.tolist()]
+    spans[-1] = f"{2**last // 2:,} or more"
     traces = [
         {
             "type": "bar",

@@ -30,8 +30,7 @@ def build_trainer(settings: Settings, callbacks: Sequence[Callback], **changes: 
     if options["devices"] == "auto":  # to Lightning, that is every GPU
         options["devices"] = 1
     if settings.distributed and options["strategy"] in ("auto", "ddp"):
-        # Validation gives every process the same statistics, so none need be sent at each step.
-        options["strategy"] = DDPStrategy(timeout=_PATIENCE, broadcast_buffers=False)
+        options["strategy"] = DDPStrategy(timeout=_PATIENCE)
     try:
         return Trainer(**options | changes)
     except (MisconfigurationException, ValueError) as error:

@@ -12,14 +12,12 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
-from xxhash import xxh3_64_intdigest
 
 from gcn_lightning.errors import InputError, RunFailed
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.loaders.batch import Batch
 from gcn_lightning.nn.conv import Rows
 from gcn_lightning.nn.network import Network
-from gcn_lightning.readers.source import PLACES
 from gcn_lightning.sparse.layerwise import Deferred, Share
 from gcn_lightning.training.calibration import Calibration
 from gcn_lightning.training.checkpoint import Trained
@@ -173,19 +171,7 @@ class GCNModule(LightningModule):
         for logger in self.loggers:
             logger.log_hyperparams({"model": dict(self.hparams), "data": self.data.settings})
         if self.trainer.world_size > 1:
-            require_same(self.trainer, self._digests())
-
-    def _digests(self) -> dict[str, int]:
-        graph, settings = self.data.graph, self.settings(self.data)
-        settings["data"] = {
-            k: v for k, v in settings["data"].items() if k not in (*PLACES, "cache")
-        }
-        parts: dict[str, list[Any]] = {
-            "data": [graph.keys, graph.labels.y, self.data.split.roles, graph.edges.links.indptr],
-            "settings": [repr(settings).encode()],
-            "checkpoint": [repr((self.global_step, self.seed)).encode()],
-        }
-        return {name: sum(map(xxh3_64_intdigest, each)) for name, each in parts.items()}
+            require_same(self.trainer, self.data, self.settings(self.data), self.seed)
 
     def settings(self, data: GraphDataModule) -> dict[str, Any]:
         """The plain values that decide a run's result."""

@@ -98,11 +98,11 @@ class Recipe(Architecture):
         value = loss(Outputs(top(logits, len(batch.y)), batch.y), weight)
         if not strength:
             return value
-        goal = self._goal(clean, schema)
+        goal = self.consistency_goal(clean, schema)
         distance = F.mse_loss(probabilities(logits, schema), goal, reduction="sum")
         return value + distance * (strength / len(goal))
 
-    def _goal(self, logits: Tensor, schema: Schema) -> Tensor:
+    def consistency_goal(self, logits: Tensor, schema: Schema) -> Tensor:
         """Sharpened probabilities, after the distribution alignment of Berthelot et al. 2020."""
         if self.consistency_balance:
             shares = logits.new_tensor(schema.class_counts).clamp(min=1) / len(schema.train_keys)
