@@ -11,6 +11,7 @@ import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from gcn_lightning.errors import Interrupted, require
+from gcn_lightning.files import output_path
 from gcn_lightning.inference.evaluation import Evaluation
 from gcn_lightning.inference.explanation import Explanation
 from gcn_lightning.inference.sets import Sets, check_coverage
@@ -93,11 +94,12 @@ class Model:
         without_edges: bool = True,
         **settings: Any,
     ) -> None:
-        from gcn_lightning.report.page import write_report
+        from gcn_lightning.report.page import SUFFIXES, write_report
 
         require(role in ("auto", "test", "val"), f"role must be auto, test or val, not {role!r}.")
+        checked = output_path(os.fspath(path), SUFFIXES)
         with _as_a_library():
-            write_report(self._on(dataset, settings), Path(path).expanduser(), role, without_edges)
+            write_report(self._on(dataset, settings), checked, role, without_edges)
 
     def test(self, dataset: Any = None, **settings: Any) -> Evaluation:
         """The scores that `gcn test --output` writes."""
@@ -161,6 +163,8 @@ def fit(
     with _as_a_library():
         run = Run(Settings("fit", args, settings), say=(lambda _: None) if quiet else print)
         path = run.fit().checkpoint_path
+    if not run.leads:
+        raise SystemExit  # or the rest of the caller's script would run in every process
     frames = {name: settings[name] for name in PLACES if name in settings}
     return Model(run, path, {name: data for name, data in frames.items() if not as_path(data)})
 

@@ -1,12 +1,14 @@
 """Where files may go, and writing them so that nobody ever finds half of one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
+
+from gcn_lightning.errors import require
 
 
 @contextmanager
@@ -34,3 +36,22 @@ def can_write_in(folder: Path) -> bool:
     """Whether files can be made in a folder that may itself have to be made first."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     return nearest.is_dir() and os.access(nearest, os.W_OK)
+
+
+def output_path(
+    name: str, suffixes: tuple[str, ...], inputs: Iterable[object] = (), flag: str = "output"
+) -> Path:
+    """Checked before the work that it is for."""
+    path = Path(name).expanduser()
+    require(
+        path.suffix.lower() in suffixes, f"--{flag} {name} must end in {' or '.join(suffixes)}."
+    )
+    require(not path.is_dir(), f"--{flag} {name} is a folder.")
+    require(can_write_in(path.parent), f"--{flag} {name} lies where no file can be written.")
+    for source in inputs:
+        both_exist = isinstance(source, str) and os.path.exists(source) and path.exists()
+        require(
+            not (both_exist and path.samefile(str(source))),
+            f"--{flag} {name} would overwrite this run's input.",
+        )
+    return path

@@ -23,10 +23,10 @@ pytestmark = [
 
 
 @contextmanager
-def started(command, **env):
+def started(command, program=GCN, **env):
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} | env
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    args = [*GCN, *command.split()]
+    args = [*program, *command.split()]
     with subprocess.Popen(args, env=env, start_new_session=True, **streams) as process:
         try:
             yield process
@@ -102,3 +102,18 @@ def test_wrong_ways_to_use_several_processes(refused, monkeypatch):
     for name, value in (launched | {"WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2"}).items():
         monkeypatch.setenv(name, value)
     assert "--trainer.devices 2 --trainer.num_nodes 2" in refused(FIT, "--data.batch_size 16")
+
+
+def test_a_script_goes_on_in_the_first_process_only():
+    Path("script.py").write_text(
+        "import gcn_lightning as gcn\n"
+        "given = dict(nodes='people.csv', edges='links.csv', label='team', accelerator='cpu')\n"
+        "given |= dict(max_epochs=2, batch_size=32, quiet=True)\n"
+        "gcn.fit(**given)\n"
+        "print('tested', gcn.fit(**given, devices=2).test()['nodes'])\n"
+        "print('again', len(gcn.fit(**given).predict()))\n"
+        "try: gcn.fit(**given, devices=2)\n"
+        "except gcn.InputError: print('refused')\n"
+    )
+    with started("script.py", program=[sys.executable]) as process:
+        assert process.communicate(timeout=200)[0] == "tested 30\nagain 150\nrefused\n"

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FIT, read_json
+import torch
+from helpers import FIT, adjacency_of, read_json
 
 import gcn_lightning as api
+from gcn_lightning.loaders.whole import WholeGraphLoader
 
 QUIETLY = {"max_epochs": 40, "accelerator": "cpu", "quiet": True}
 
@@ -82,3 +84,19 @@ def test_several_labels(tables):
     found, row = model.explain("p001"), model.predict().iloc[1]
     assert found["prediction"] == list(row["prediction"]) and found["class"] in found["prediction"]
     assert found["probability"] == pytest.approx(row[f"p_{found['class']}"], abs=1e-4)
+
+
+def test_the_effects_sum_to_the_change_in_log_odds(tables):
+    model = api.fit(nodes=tables[0], edges=tables[1], label="team", **QUIETLY)
+    module, graph = model.module, model.module.data.graph
+    (batch,) = WholeGraphLoader(graph, adjacency_of(graph, "row"), np.arange(150), 3)
+    with torch.no_grad():
+        logits = [module.network(batch.x * share, batch.adjacencies) for share in (0, 1)]
+    odds = [
+        (each.double() / module.calibration().temperature).softmax(1).logit() for each in logits
+    ]
+    for node in range(10):
+        found = model.explain(graph.ids[node])
+        effects = np.array([[row["own"], row["neighbours"]] for row in found["features"]])
+        change = (odds[1] - odds[0])[node, model.classes.index(found["class"])].item()
+        assert effects.sum() == pytest.approx(change, abs=0.021 * np.abs(effects).sum())

@@ -129,3 +129,27 @@ def test_other_kinds_of_task(kind, monkeypatch):
     assert sum(len(trace["text"]) for trace in figures(page)["map"]["data"]) == 60
     shown, console, _ = in_browser("out/report.html")
     assert console == [] and shown.count('class="js-plotly-plot"') == 6
+
+
+def test_a_report_on_validation_nodes_shows_no_test_label(tables, gcn):
+    gcn(FIT)
+    tested, people, pages = predictions(gcn).query("split == 'test'").index, tables[0], []
+    rows = people["id"].isin(tested)
+    for shift in (0, 1):
+        people.loc[rows, "team"] = np.roll(people.loc[rows, "team"], shift)
+        people.to_csv("people.csv", index=False)
+        gcn("report --ckpt_path best --role val")
+        pages.append(Path("report.html").read_text())
+    assert len(set(pages)) == 1
+
+
+def test_other_data_gets_no_handicapped_rival(tables, gcn, refused):
+    gcn(FIT)
+    trained = predictions(gcn).query("split == 'train'").index
+    tables[0][~tables[0]["id"].isin(trained[10:])].to_csv("few.csv", index=False)
+    gcn("report --ckpt_path best --data.nodes few.csv --data.unknown_nodes drop")
+    assert "no rival was trained" in Path("report.html").read_text()
+    tables[0].drop(columns="team").to_csv("bare.csv", index=False)
+    assert "needs labels" in refused("report --ckpt_path best --data.nodes bare.csv")
+    with pytest.raises(api.InputError, match="html"):
+        api.load().report("people.csv")

@@ -186,3 +186,24 @@ def test_a_run_too_large_is_refused_with_flags_that_work(gcn, refused, monkeypat
     flags = refused(fit).partition("samples with ")[2].replace("'", "")
     assert "--data.batch_size" in flags and "--data.fanout" in flags
     gcn(fit, flags, "--trainer.limit_train_batches 2")
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--trainer.max_steps 3",
+        "--trainer.max_time 00:00:00:01 --trainer.max_epochs -1 --trainer.limit_val_batches 1",
+        "--model.average 0.9 --trainer.accumulate_grad_batches 2 --trainer.max_epochs 2",
+    ],
+)
+def test_trainer_options_that_count_steps(tables, gcn, flags):
+    gcn(SAMPLED, flags)
+    assert len(predictions(gcn)) == 150
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("4,3,2", [4, 3, 2]), ([5], [5, 5, 5]), (-1, [-1] * 3), (None, [15, 10, 5])],
+)
+def test_ways_to_write_a_fanout(typed, meant):
+    assert Sampling.of(None, typed, 3) == (1024, meant)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from gcn_lightning.cli.outputs import option, output_path, write_json
+from gcn_lightning.cli.outputs import option, write_json
 from gcn_lightning.errors import RunFailed, require, require_range
 from gcn_lightning.experiments.benchmark import Result, run_benchmark
 from gcn_lightning.experiments.trial import headline
 from gcn_lightning.experiments.workers import affordable_workers
-from gcn_lightning.files import atomic_write
+from gcn_lightning.files import atomic_write, output_path
 from gcn_lightning.graph.splits import split_name
 from gcn_lightning.progress import progress_bar
 from gcn_lightning.runs import text

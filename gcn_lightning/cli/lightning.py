@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from gcn_lightning.cli.outputs import option, output_path, write_json
+from gcn_lightning.cli.outputs import option, write_json
 from gcn_lightning.errors import require
+from gcn_lightning.files import output_path
 from gcn_lightning.inference.sets import Sets, check_coverage
 from gcn_lightning.runs import text
 from gcn_lightning.runs.quiet import quiet_lightning

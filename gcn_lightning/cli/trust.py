@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from gcn_lightning.cli.lightning import trained
-from gcn_lightning.cli.outputs import option, output_path, write_json
+from gcn_lightning.cli.outputs import option, write_json
 from gcn_lightning.errors import require
+from gcn_lightning.files import output_path
 from gcn_lightning.inference.explanation import Explanation
 from gcn_lightning.runs import text
 from gcn_lightning.runs.quiet import quiet_lightning
@@ -66,10 +67,10 @@ def _as_text(found: Explanation) -> str:
 @quiet_lightning()
 def report(args: Sequence[str]) -> None:
     # Only this verb needs Plotly and scikit-learn.
-    from gcn_lightning.report.page import write_report
+    from gcn_lightning.report.page import SUFFIXES, write_report
 
     run = trained("report", args, _REPORT_OPTIONS)
     options = run.settings.config
-    path = output_path(options.output, (".html", ".htm"))
+    path = output_path(options.output, SUFFIXES)
     write_report(run, path, options.role, options.without_edges)
     print(f"Wrote {path}")

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from gcn_lightning.errors import examples, require, require_range
 from gcn_lightning.graph.labels import class_key, class_names
 from gcn_lightning.graph.record import id_keys
+from gcn_lightning.inference.attribution import integrated
 from gcn_lightning.inference.feature_names import feature_names
 from gcn_lightning.loaders.batch import feature_rows
 from gcn_lightning.sparse.adjacency import Weights
@@ -20,8 +20,6 @@ from gcn_lightning.training.module import GCNModule
 from gcn_lightning.training.resources import threads_for
 
 Explanation = dict[str, Any]
-
-_PATH_STEPS = 4
 
 
 @torch.inference_mode(False)
@@ -134,33 +132,29 @@ def _edges(probe: _Probe, chosen: int, top: int) -> list[dict[str, Any]]:
 
 
 def _features(probe: _Probe, chosen: int, top: int) -> list[dict[str, Any]]:
-    """Integrated gradients (Sundararajan et al. 2017), from all features being zero."""
+    """What each adds on the way from all features being zero."""
     x, kept = probe.x, torch.ones(len(probe.removable))
     values = x if isinstance(x, Tensor) else x.values
-    effect = torch.zeros_like(values)
-    for step in range(_PATH_STEPS):
-        scaled = (values * ((step + 0.5) / _PATH_STEPS)).requires_grad_()
-        given = scaled if isinstance(x, Tensor) else SparseMatrix(x.pattern, scaled)
-        effect += torch.autograd.grad(probe.odds(probe.logits(kept, given), chosen), scaled)[0]
-    effect *= values / _PATH_STEPS
 
-    def by_feature(matrix: Tensor) -> tuple[np.ndarray, np.ndarray]:
-        """The node's own row, and the sum of all rows."""
+    def by_feature(matrix: Tensor) -> np.ndarray:
+        """[2, features]: the node's own row, and the sum of the others."""
         if isinstance(x, Tensor):
-            return matrix[0].numpy(), matrix.sum(0).numpy()
-        rows = sp.csr_array((matrix, x.pattern.indices, x.pattern.indptr), x.shape)
-        return rows[:1].toarray()[0], rows.sum(0)
+            return torch.stack([matrix[0], matrix[1:].sum(0)]).numpy()
+        columns = x.pattern.indices + x.shape[1] * (x.pattern.rows > 0)
+        return np.bincount(columns, matrix, 2 * x.shape[1]).reshape(2, -1)
 
-    own, total = by_feature(effect)
+    def slope(share: float) -> tuple[float, np.ndarray]:
+        scaled = (values * share).requires_grad_()
+        given = scaled if isinstance(x, Tensor) else SparseMatrix(x.pattern, scaled)
+        odds = probe.odds(probe.logits(kept, given), chosen)
+        return odds.item(), by_feature(torch.autograd.grad(odds, scaled)[0] * values)
+
+    effects = integrated(slope)
+    total = effects.sum(0)
     features = np.argsort(-np.abs(total), kind="stable")[:top]
     features = features[total[features] != 0]
-    names = feature_names(probe.graph, features, by_feature(values)[0][features])
+    names = feature_names(probe.graph, features, by_feature(values)[0, features])
     return [
-        {
-            "feature": name,
-            "effect": float(both),
-            "own": float(mine),
-            "neighbours": float(both - mine),
-        }
-        for name, both, mine in zip(names, total[features], own[features], strict=True)
+        {"feature": name, "effect": own + others, "own": own, "neighbours": others}
+        for name, (own, others) in zip(names, effects[:, features].T.tolist(), strict=True)
     ]

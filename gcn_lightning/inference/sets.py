@@ -18,8 +18,8 @@ _ENOUGH_SPARE = 200  # the coverage of a 90% set then varies by two points
 
 def check_coverage(coverage: float | None) -> None:
     require(
-        coverage is None or 0 < coverage < 1,
-        f"--coverage must lie between 0 and 1, as in 0.9, not {coverage}.",
+        coverage is None or (isinstance(coverage, float) and 0 < coverage < 1),
+        f"--coverage must lie between 0 and 1, as in 0.9, not {coverage!r}.",
     )
 
 
@@ -64,8 +64,8 @@ class Sets:
             found = label_surprises(Outputs(logits, y), temperature)
         if found is None:
             raise InputError(
-                "This checkpoint holds nothing to calibrate --coverage on. Fit again, or add it "
-                "with gcn fit --ckpt_path last."
+                "This checkpoint holds nothing to calibrate --coverage on. Run gcn fit "
+                "--ckpt_path last, and then use --ckpt_path best."
             )
         threshold = set_threshold(found, coverage, name)
         return cls(threshold, temperature, module.schema.multilabel, f"{len(found):,} {name}")

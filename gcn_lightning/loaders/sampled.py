@@ -16,6 +16,8 @@ from gcn_lightning.sparse.adjacency import Adjacency, Rowset
 from gcn_lightning.sparse.noise import Noise
 from gcn_lightning.sparse.sampling import UNLIMITED, Sampler
 
+Fanout = list[int] | int | str | None
+
 _BATCH_SIZE = 1024
 _FANOUT = (15, 10, 5)  # and the last again for further hops
 
@@ -27,11 +29,16 @@ class Sampling(NamedTuple):
     fanout: Sequence[int]
 
     @classmethod
-    def of(cls, batch_size: int | None, fanout: list[int] | int | None, hops: int) -> "Sampling":
+    def of(cls, batch_size: int | None, fanout: Fanout, hops: int) -> "Sampling":
         """From the user's flags, either of which may be left out."""
         if fanout is None:
             fanout = [_FANOUT[min(hop, len(_FANOUT) - 1)] for hop in range(hops)]
-        fanout = [fanout] * hops if isinstance(fanout, int) else fanout
+        elif not isinstance(fanout, list):  # 5, or 15,10,5
+            words = str(fanout).replace(",", " ").split()
+            numbers = all(word.removeprefix("-").isdecimal() for word in words)
+            require(numbers, f"--data.fanout takes numbers, as in '[15,10,5]', not {fanout!r}.")
+            fanout = list(map(int, words))
+        fanout = fanout * hops if len(fanout) == 1 else fanout
         require(
             len(fanout) == hops,
             f"--data.fanout has {len(fanout)} numbers, but the network reads {hops} hops. "

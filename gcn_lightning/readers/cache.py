@@ -35,7 +35,7 @@ def is_cached(source: Source) -> bool:
 def through_cache(source: Source, schema: Schema | None, read: Callable[[], Graph]) -> Graph:
     """What `read` gives, but mapped from the cache. `read` runs only if no entry holds it."""
     root = cache_dir() / "graphs"
-    with stages("Loading", 4) as stage:
+    with stages("Loading", 5) as stage:
         stage("checking the files")
         key = _key(source)
         entry = root / key
@@ -48,6 +48,7 @@ def through_cache(source: Source, schema: Schema | None, read: Callable[[], Grap
             return graph
         try:
             root.mkdir(0o700, parents=True, exist_ok=True)
+            stage("waiting for another conversion")
             with FileLock(root / "lock"):  # the other processes wait, and then find the entry
                 if _opened(entry) is None:
                     partial = _make_room(root, entry)

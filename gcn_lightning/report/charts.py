@@ -152,7 +152,7 @@ def embedding_map(findings: Findings) -> Figure:
     about = np.array(
         [
             f"<b>{_plain(graph.ids[node])}</b><br>predicted: {_plain(findings.prediction(node))}"
-            f"<br>label: {_plain(graph.labels.of(node)) or 'none'}"
+            f"<br>label: {_plain(findings.label(node))}"
             for node in nodes
         ]
     )

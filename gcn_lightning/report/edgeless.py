@@ -30,8 +30,10 @@ def train_edgeless(findings: Findings) -> Edgeless | str:
     graph, split = _without_edges(data.graph), data.split
     if not graph.x.shape[1]:
         return "The nodes have no features of their own, so without edges nothing beats a guess."
-    if not all(graph.labels.known[split.nodes(role)].any() for role in (TRAIN, VAL)):
-        return "This data lacks the nodes that the model learnt from, so no rival was trained."
+    schema = findings.run.module.schema
+    seen = {TRAIN: schema.train_keys, VAL: schema.val_keys}
+    if any(graph.labels.known[split.nodes(r)].sum() < 0.95 * len(seen[r]) for r in seen):
+        return "This data lacks nodes that the model learnt from, so no rival was trained."
     flags = {"logger": False, "enable_checkpointing": False, "devices": 1, "num_nodes": 1}
     fresh = settings.changed({f"trainer.{name}": value for name, value in flags.items()})
     fresh.checkpoint = None

@@ -68,6 +68,18 @@ class Findings:
         return self.run.data.scored(VAL if self.role == "val" else TEST)
 
     @cached_property
+    def visible(self) -> np.ndarray:
+        """[N] whose labels may be shown. A report on validation nodes keeps the test's unseen."""
+        data = self.run.data
+        return data.graph.labels.known & ((self.role == "test") | (data.split.roles != TEST))
+
+    def label(self, node: int) -> str:
+        labels = self.run.data.graph.labels
+        if self.visible[node]:
+            return text.names(labels.of(node))
+        return "held out" if labels.known[node] else "unknown"
+
+    @cached_property
     def predicted(self) -> Tensor:
         return self.run.module.decide(self.logits)
 
@@ -109,7 +121,7 @@ class Findings:
         """Labelled nodes whose label the model most firmly denies (Northcutt et al. 2021)."""
         graph, roles = self.run.data.graph, self.run.data.split.roles
         labels, classes = graph.labels, self.p.shape[1]
-        nodes = np.flatnonzero(labels.known & (labels.multilabel or labels.y < classes))
+        nodes = np.flatnonzero(self.visible & (labels.multilabel or labels.y < classes))
         y, p, predicted = self._y(nodes), self.p[nodes], self.predicted[nodes]
         if labels.multilabel:  # by the one label, given or missing, that is least believable
             belief, wrong = torch.where(y, p, 1 - p).amin(1), (predicted != y).any(1)
@@ -119,7 +131,7 @@ class Findings:
         return [
             (
                 str(graph.ids[node]),
-                text.names(labels.of(node)),
+                self.label(node),
                 self.prediction(node),
                 float(belief[index]),
                 ROLE_NAMES[roles[node]] or "",

@@ -8,6 +8,7 @@ import yaml
 from plotly.offline import get_plotlyjs
 
 from gcn_lightning import __version__
+from gcn_lightning.errors import require
 from gcn_lightning.files import atomic_write
 from gcn_lightning.graph.splits import TEST
 from gcn_lightning.report import charts
@@ -17,12 +18,14 @@ from gcn_lightning.runs import overview, text
 from gcn_lightning.runs.run import Run
 
 Role = Literal["auto", "test", "val"]
+SUFFIXES = (".html", ".htm")
 
 
 def write_report(run: Run, path: Path, role: Role = "auto", without_edges: bool = True) -> None:
     """`auto` scores the test nodes, or the validation nodes where there are none."""
     module, data = run.module, run.data
     graph, split = data.graph, data.split
+    require(graph.labels.known.any(), f"A report needs labels, and {graph.name} has none.")
     if role == "auto":
         role = "test" if graph.labels.known[split.nodes(TEST)].any() else "val"
     findings = Findings.of(run, role)

@@ -47,6 +47,8 @@ class Run:
     def __init__(self, settings: Settings, say: Callable[[str], object] = print) -> None:
         self.settings, self.say = settings, say
         self.module, self.data = settings.model, settings.datamodule
+        #: False in all but the first process of a fit.
+        self.leads = True
         self._shows_progress = settings.config.trainer.enable_progress_bar is not False
         if settings.checkpoint is not None:
             self._load(settings.checkpoint)
@@ -68,23 +70,26 @@ class Run:
         early_stopping = settings.config_init.early_stopping
         # Bad input must fail before a folder is made for it.
         checked = checked_trainer(settings)
-        if not checked.is_global_zero:
+        self.leads = checked.is_global_zero
+        if not self.leads:
             self.say, self._shows_progress = lambda _: None, False
         with progress_shown(self._shows_progress):
             early_stopping.choose_monitor(data, data.training_schema())
         recipe = module.recipe
         data.require_divisible(recipe.hops, checked.world_size)
-        device = checked.strategy.root_device
-        check_fit(recipe, data.graph, data.split, data.sampling(recipe.hops), device)
+        check_fit(recipe, data.graph, data.split, data.sampling(recipe.hops), checked)
         self.say(text.summary(data))
         resume_from = self._resume_from()
-        trainer = self._fit_trainer(writes=checked.is_global_zero)
+        trainer = self._fit_trainer()
         with self._resources(), minding_others(trainer):
             trainer.fit(module, datamodule=data, ckpt_path=resume_from)
 
         best = early_stopping.best
         if best is None or best.validation is None:
-            raise InputError("No epoch was validated. Lower --trainer.check_val_every_n_epoch.")
+            raise InputError(
+                "The fit ended before its first validation. Raise its --trainer limits, or lower "
+                "--trainer.check_val_every_n_epoch."
+            )
         module.restore(best)
         if isinstance(trainer.logger, BatchedTensorBoardLogger):
             with self._resources():
@@ -94,7 +99,7 @@ class Run:
         chosen = "" if early_stopping.monitor == "none" else f", by {early_stopping.monitor}"
         self.say(f"Best epoch: {best.epoch} of 0-{trainer.current_epoch - 1}{chosen}")
         self.say(text.scores(validation, classes=False))
-        path = saver.best_path if saver and trainer.is_global_zero else None
+        path = saver.best_path if saver and self.leads else None
         if path:
             self.say(f"Saved {path}")
         return Fitted(best.epoch, trainer.current_epoch, validation, path)
@@ -160,8 +165,8 @@ class Run:
         self.say(f"Resuming from {path}.")
         return path
 
-    def _fit_trainer(self, writes: bool) -> Trainer:
-        """Of several processes only one `writes`, though all take part in each checkpoint."""
+    def _fit_trainer(self) -> Trainer:
+        """Of several processes only one writes, though all take part in each checkpoint."""
         options = self.settings.config_init.trainer
         early_stopping = self.settings.config_init.early_stopping
         callbacks: list[Callback] = [early_stopping]
@@ -171,7 +176,7 @@ class Run:
         saves = options.enable_checkpointing is not False and not options.fast_dev_run
         logger = False if logs else options.logger or False
         folders = RunFolders(self.settings.root, 0)
-        if writes and (logs or saves):
+        if self.leads and (logs or saves):
             folders = claim_folders(self.settings.root)
             (folders.logs / "config.yaml").write_text(self.settings.as_yaml(), encoding="utf-8")
             if logs:

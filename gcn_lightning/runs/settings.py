@@ -172,6 +172,8 @@ class Settings(LightningCLI):
         )
         for name in ("max_epochs", "max_steps", "limit_train_batches", "limit_val_batches"):
             require(trainer[name] != 0, f"--trainer.{name} 0 leaves no epoch to choose as best.")
+        for name in ("limit_test_batches", "limit_predict_batches"):
+            require(trainer[name] != 0, f"--trainer.{name} 0 leaves no node to score.")
         require(
             trainer.max_epochs is None
             or not 0 < trainer.max_epochs < (trainer.check_val_every_n_epoch or 1),

@@ -20,6 +20,8 @@ from gcn_lightning.training.checkpoint import SafeCheckpointIO
 _PATIENCE = timedelta(minutes=10)
 _BARE = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 
+_joined = False  # the other processes end with a fit, and Lightning does not start them twice
+
 
 def build_trainer(settings: Settings, callbacks: Sequence[Callback], **changes: Any) -> Trainer:
     options = dict(settings.config_init.trainer.items(branches=False))
@@ -54,6 +56,10 @@ def checked_trainer(settings: Settings) -> Trainer:
         not settings.distributed or settings.config.trainer.strategy in ("auto", "ddp"),
         "Several processes train with --trainer.strategy ddp only.",
     )
+    require(
+        not (settings.distributed and _joined),
+        "A script can run only one fit with several processes. Start another script for the next.",
+    )
     if dist.is_torchelastic_launched():
         local, started = (int(os.environ[name]) for name in ("LOCAL_WORLD_SIZE", "WORLD_SIZE"))
         require(
@@ -73,8 +79,13 @@ def checked_trainer(settings: Settings) -> Trainer:
 @contextmanager
 def minding_others(trainer: Trainer) -> Iterator[None]:
     """gloo reports a lost process as a plain RuntimeError, from wherever it was waited for."""
+    global _joined
+    _joined |= trainer.world_size > 1
     try:
         yield
+        if trainer.world_size > 1:
+            dist.barrier()
+            dist.destroy_process_group()
     except RuntimeError as error:
         lost = isinstance(error, dist.DistError) or "gloo" in str(error).lower()
         if trainer.world_size == 1 or not lost:

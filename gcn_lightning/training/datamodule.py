@@ -24,7 +24,7 @@ from gcn_lightning.graph.splits import (
 )
 from gcn_lightning.loaders.batch import Batch
 from gcn_lightning.loaders.layerwise import LayerwiseLoader
-from gcn_lightning.loaders.sampled import SampledLoader, Sampling
+from gcn_lightning.loaders.sampled import Fanout, SampledLoader, Sampling
 from gcn_lightning.loaders.whole import WholeGraphLoader
 from gcn_lightning.nn.architecture import Architecture
 from gcn_lightning.readers.source import Source
@@ -62,7 +62,7 @@ class GraphDataModule(LightningDataModule):
         normalization: Literal["auto", "symmetric", "row", "first_order"] = "auto",
         missing_features: bool = False,
         batch_size: int | None = None,
-        fanout: list[int] | int | None = None,
+        fanout: Fanout = None,
         **source: Any,
     ) -> None:
         super().__init__()

@@ -71,6 +71,10 @@ class EarlyStopping(Callback):
             self._best_scores = {f"val_{name}": value for name, value in scores.items()}
             trainer.should_stop = self._out_of_patience()
 
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        # Lightning validates within an epoch if it is asked to stop, but not at its step limit.
+        trainer.should_stop |= 0 <= trainer.max_steps <= trainer.global_step
+
     def on_validation_end(self, trainer: Trainer, module: GCNModule) -> None:  # type: ignore[override]
         if trainer.state.fn != "fit" or trainer.sanity_checking:
             return

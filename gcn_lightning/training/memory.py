@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 import torch
+from lightning.pytorch import Trainer
 
 from gcn_lightning.graph.limits import check_memory, host_memory
 from gcn_lightning.graph.record import Graph
@@ -19,23 +20,23 @@ _BYTES_AN_ENTRY = 32  # its indices, edge number and value, and those of the tra
 
 
 def check_fit(
-    recipe: Recipe, graph: Graph, split: Split, sampling: Sampling | None, device: torch.device
+    recipe: Recipe, graph: Graph, split: Split, sampling: Sampling | None, trainer: Trainer
 ) -> None:
-    cuda = device.type == "cuda"
-    available = torch.cuda.get_device_properties(device).total_memory if cuda else host_memory()
-    smaller = "Lower --model.hidden_channels or --model.num_layers."
-    if sampling is not None:
-        fitting = _fitting_sampling(recipe, graph, available)
-        remedy = _flags(fitting) if fitting else smaller
-        check_memory("Training", fit_bytes(recipe, graph, sampling), remedy, available)
-    elif fit_bytes(recipe, graph, None) > available:
-        # With few labels, most of a graph may be out of the loss's sight.
+    device, available = trainer.strategy.root_device, host_memory() // trainer.num_devices
+    if device.type == "cuda":
+        available = torch.cuda.get_device_properties(device).total_memory
+    needed = fit_bytes(recipe, graph, sampling)
+    if needed <= available:
+        return
+    if sampling is None:  # with few labels, most of a graph may be out of the loss's sight
         links, hops = graph.edges.links, recipe.hops
         train = field_nodes(links, split.nodes(TRAIN), hops, recipe.whole_training_hops)[1]
         val = field_nodes(links, split.nodes(VAL), hops, recipe.whole_hops)[1]
-        fitting = _fitting_sampling(recipe, graph, available)
-        remedy = _flags(fitting) if fitting else smaller
-        check_memory("Whole-graph training", _whole(recipe, graph, train, val), remedy, available)
+        needed = _whole(recipe, graph, train, val)
+    fitting = _fitting_sampling(recipe, graph, available)
+    remedy = _flags(fitting) if fitting else "Lower --model.hidden_channels or --model.num_layers."
+    what = "Each process" if trainer.num_devices > 1 else "Training"
+    check_memory(what, needed, remedy, available)
 
 
 def fit_bytes(recipe: Recipe, graph: Graph, sampling: Sampling | None) -> float:

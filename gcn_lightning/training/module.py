@@ -185,10 +185,11 @@ class GCNModule(LightningModule):
         self._report({"train_loss": before + (value.item() - before) / (batch_idx + 1)})
         return value
 
-    def on_train_batch_end(self, *_: Any) -> None:
+    def optimizer_step(self, *given: Any, **named: Any) -> None:
+        super().optimizer_step(*given, **named)
         if self.averaged is not None:
             # A plain mean at first, or the random initial weights would linger.
-            kept = min(self.recipe.average, 1 - 1 / self.global_step)
+            kept = min(self.recipe.average, 1 - 1 / (self.global_step + 1))
             weights = [list(network.parameters()) for network in (self.averaged, self.network)]
             get_ema_multi_avg_fn(kept)(*weights, self.global_step)
 

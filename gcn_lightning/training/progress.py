@@ -2,11 +2,15 @@
 
 import time
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
+from tensorboard.compat.proto.summary_pb2 import Summary
+from torch.utils.tensorboard import SummaryWriter
+from torch.utils.tensorboard.summary import hparams
 from tqdm import tqdm
 
 from gcn_lightning.progress import progress_bar
@@ -50,13 +54,20 @@ class BatchedTensorBoardLogger(TensorBoardLogger):
     """Writes one event per epoch, and many events at a time."""
 
     def __init__(self, save_dir: str, version: int) -> None:
-        super().__init__(save_dir, version=version, default_hp_metric=False, max_queue=100_000)
+        super().__init__(save_dir, version=version)
         self._pending: list[tuple[Mapping[str, float], int | None, float]] = []
         self._due = time.monotonic() + _SECONDS_BETWEEN_FLUSHES
 
-    def log_hyperparams(self, params: Any, metrics: Any = None, step: int | None = None) -> None:
-        from torch.utils.tensorboard.summary import hparams
+    @cached_property
+    def experiment(self) -> SummaryWriter:
+        """The base class gives a dummy wherever a variable such as RANK is set, fit or no fit."""
+        return SummaryWriter(self.log_dir, max_queue=100_000)
 
+    @property
+    def _events(self) -> Any:
+        return self.experiment.file_writer
+
+    def log_hyperparams(self, params: Any, metrics: Any = None, step: int | None = None) -> None:
         flat = {
             f"{section}.{name}": value if isinstance(value, int | float) else str(value)
             for section, values in params.items()
@@ -64,7 +75,7 @@ class BatchedTensorBoardLogger(TensorBoardLogger):
         }
         # Only names the curves to show beside the settings; the base class would add a point.
         for summary in hparams(flat, dict.fromkeys(["val_loss", "val_accuracy"], 0)):
-            self.experiment.file_writer.add_summary(summary)
+            self._events.add_summary(summary)
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         self._pending.append((metrics, step, time.time()))
@@ -79,11 +90,9 @@ class BatchedTensorBoardLogger(TensorBoardLogger):
         self.experiment.close()
 
     def _flush(self) -> None:
-        from tensorboard.compat.proto.summary_pb2 import Summary
-
         for metrics, step, when in self._pending:
             values = [Summary.Value(tag=tag, simple_value=value) for tag, value in metrics.items()]
-            self.experiment.file_writer.add_summary(Summary(value=values), step, when)
+            self._events.add_summary(Summary(value=values), step, when)
         self._pending.clear()
         self.experiment.flush()
         self._due = time.monotonic() + _SECONDS_BETWEEN_FLUSHES
