@@ -48,27 +48,32 @@ def main():
     x = torch.tensor(graph.x.toarray())
     edges = to_undirected(torch.tensor(graph.edges.edge_index).long())
     kind = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
-    # Its defaults, and with edges alone, which is its fastest form.
-    explainer = Explainer(copy, GNNExplainer(), "model", kind, edge_mask_type="object")
+    # Edges alone, which is its fastest form. With its defaults it barely leaves its random start.
+    explainers = {
+        title: Explainer(copy, algorithm, "model", kind, edge_mask_type="object")
+        for title, algorithm in {
+            "GNNExplainer": GNNExplainer(),
+            "the same, longer and softer": GNNExplainer(300, 0.05, edge_ent=0),
+        }.items()
+    }
 
-    falls, seconds = {}, {"gcn": 0, "GNNExplainer": 0}
+    falls, seconds = {}, dict.fromkeys(["gcn", *explainers], 0)
     for node in rng.choice(model.module.data.split.nodes(3), count, replace=False).tolist():
         # Three hops hold all that two layers and their degrees read. PyG gets this cut for free.
         near, local, (centre,), _ = k_hop_subgraph(node, 3, edges, relabel_nodes=True)
         pairs, own_x = undirected(near[local]), x[near]
         started = time.perf_counter()
         ours = model.explain(node, top=max(TOPS))
-        middle = time.perf_counter()
-        mask = explainer(own_x, local, index=int(centre)).edge_mask
-        seconds["gcn"] += middle - started
-        seconds["GNNExplainer"] += time.perf_counter() - middle
-
+        seconds["gcn"] += time.perf_counter() - started
+        rankings = {"gcn": [tuple(sorted((e["neighbour"], e["via"]))) for e in ours["edges"]]}
+        for title, explainer in explainers.items():
+            started = time.perf_counter()
+            mask = explainer(own_x, local, index=int(centre)).edge_mask
+            seconds[title] += time.perf_counter() - started
+            rankings[title] = list(dict.fromkeys(pairs[i] for i in mask.argsort(descending=True)))
         read = sorted(set(undirected(k_hop_subgraph(node, 2, edges, directed=True)[1])))
-        rankings = {
-            "gcn": [tuple(sorted((e["neighbour"], e["via"]))) for e in ours["edges"]],
-            "GNNExplainer": list(dict.fromkeys(pairs[i] for i in mask.argsort(descending=True))),
-            "random, within two hops": [read[i] for i in rng.permutation(len(read))],
-        }
+        rankings["random, within two hops"] = [read[i] for i in rng.permutation(len(read))]
+
         before = copy(own_x, local)[centre].softmax(0)
         assert abs(before.max() - ours["probability"]) < 1e-3
         for title, ranking in rankings.items():
@@ -78,10 +83,10 @@ def main():
                 fall = (before - after)[before.argmax()].item()
                 falls.setdefault(title, {}).setdefault(top, []).append(fall)
 
-    print(f"{'mean fall in probability':26}", *(f"top {top:<3}" for top in TOPS), " ms a node")
+    print(f"{'mean fall in probability':28}", *(f"top {top:<3}" for top in TOPS), " ms a node")
     for title, found in falls.items():
         cost = f"{1e3 * seconds[title] / count:9.1f}" if title in seconds else ""
-        print(f"{title:26}", *(f"{np.mean(found[top]):<7.3f}" for top in TOPS), cost)
+        print(f"{title:28}", *(f"{np.mean(found[top]):<7.3f}" for top in TOPS), cost)
 
 
 if __name__ == "__main__":

@@ -126,7 +126,7 @@ def prediction(peer, flags):
     if peer is not None:
         loop = _loop(peer, flags)
         return Clock().time(lambda: loop.forward().cpu())
-    assert main(["fit", *flags, "--trainer.max_epochs=1"]) == 0
+    command("-m", "gcn_lightning", "fit", *flags, "--trainer.max_epochs=1")
     return Clock().time(gcn.load("best").predict)
 
 

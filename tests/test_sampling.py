@@ -117,9 +117,10 @@ def test_ranks_divide_the_targets_into_as_many_batches_each(count, size, ranks):
 @pytest.mark.parametrize("options", ARCHITECTURES, ids=str)
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("targets", [TARGETS, np.arange(70)], ids=["some", "all"])
-@torch.no_grad()
+@torch.inference_mode()
 def test_layer_by_layer_equals_the_whole_graph(options, sparse, targets, device, monkeypatch):
     monkeypatch.setattr(large, "LAYER_ROWS", 9)
+    monkeypatch.setattr("gcn_lightning.nn.products._HEAVY", 500)
     graph = random_graph(3, sparse, directed=sparse, weighted=True, count=70)
     ours, theirs = (network_for(options, graph, device) for _ in range(2))
     hops, whole_hops = ours.options.hops, ours.options.whole_hops

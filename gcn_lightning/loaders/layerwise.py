@@ -10,7 +10,7 @@ from gcn_lightning.graph.record import Graph
 from gcn_lightning.loaders.batch import Batch, feature_rows
 from gcn_lightning.sparse import large
 from gcn_lightning.sparse.adjacency import Adjacency
-from gcn_lightning.sparse.layerwise import Deferred, layerwise_hops
+from gcn_lightning.sparse.layerwise import Deferred, layerwise_hops, needed_rows
 from gcn_lightning.sparse.matrix import as_tensor
 
 
@@ -38,7 +38,8 @@ class LayerwiseLoader:
         together: bool = False,
     ) -> None:
         self._graph, self._targets, self._device = graph, targets, device
-        self._hops = layerwise_hops(adjacency, targets, hops, whole_hops, together)
+        self._adjacency = adjacency
+        self._shares = needed_rows(adjacency.links, targets, hops, whole_hops, together)
 
     def __len__(self) -> int:
         return 1
@@ -47,10 +48,11 @@ class LayerwiseLoader:
         large.release()
         x, device = self._graph.x, self._device
         at_hand = None if sp.issparse(x) or device.type != "cpu" else as_tensor(x, device)
+        hops = layerwise_hops(self._adjacency, self._shares)
         yield Batch(
             x=Deferred(lambda nodes: feature_rows(x, nodes, device), at_hand),
-            adjacencies=self._hops,
-            undropped=self._hops,
+            adjacencies=hops,
+            undropped=hops,
             y=torch.from_numpy(self._graph.labels.y[self._targets]).to(device),
             targets=self._targets,
         )

@@ -7,6 +7,7 @@ held for all nodes.
 
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from gcn_lightning.graph.links import Links
 from gcn_lightning.progress import progress_bar
 from gcn_lightning.sparse import large
 from gcn_lightning.sparse.adjacency import Adjacency, Rowset
@@ -133,19 +135,21 @@ def _normalised_rows(adjacency: Adjacency) -> Callable[[Nodes], SparseMatrix]:
     return lambda nodes: kept(nodes.start, nodes.stop) if isinstance(nodes, slice) else rows(nodes)
 
 
-def layerwise_hops(
-    adjacency: Adjacency, targets: np.ndarray, hops: int, whole_hops: int, together: bool
-) -> tuple[Hop, ...]:
-    """One for each hop of a network, the first first. See `Field` for the arguments."""
-    links, rows = adjacency.links, _normalised_rows(adjacency)
-    count = links.num_nodes
+def needed_rows(
+    links: Links, targets: np.ndarray, hops: int, whole_hops: int, together: bool
+) -> list[Share]:
+    """Of the input, and then of each hop's output. See `Field` for the arguments."""
+    count, nodes = links.num_nodes, targets
     shares = [Share(count, None, together)] * (hops + 1)
-    nodes = targets
     for distance in range(hops - whole_hops + (not whole_hops)):
         nodes = np.concatenate(links.reach(nodes, 1)) if distance else nodes
         if len(nodes) > 0.8 * count:  # picking the rows out would cost more than it saves
             break
-        shares[distance] = Share(count, np.sort(nodes), together)
-    return tuple(
-        Hop(rows, shares[distance + 1], shares[distance]) for distance in reversed(range(hops))
-    )
+        shares[hops - distance] = Share(count, np.sort(nodes), together)
+    return shares
+
+
+def layerwise_hops(adjacency: Adjacency, shares: list[Share]) -> list[Hop]:
+    """For one pass, after which what they keep should be freed."""
+    rows = _normalised_rows(adjacency)
+    return [Hop(rows, inputs, outputs) for inputs, outputs in pairwise(shares)]
