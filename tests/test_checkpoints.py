@@ -92,8 +92,14 @@ def test_files_stored_by_earlier_releases_still_open(folder, gcn):
     data = ["--data.nodes", folder / "people.csv", "--data.edges", folder / "links.csv"]
     gcn("fit --trainer.max_epochs 12 --ckpt_path", folder / "last.ckpt", *data)
     gcn("fit --trainer.max_epochs 2 --config", folder / "config.yaml", *data)
-    gcn("predict --output now.csv --ckpt_path", folder / "last.ckpt", *data)
-    now, then = (pd.read_csv(path) for path in ("now.csv", folder / "predictions.csv"))
+    then = pd.read_csv(folder / "predictions.csv")
+    sets = "--coverage 0.8" if "prediction_set" in then else ""
+    gcn("predict --output now.csv --ckpt_path", folder / "last.ckpt", sets, *data)
+    now, exact = pd.read_csv("now.csv"), ["id", "prediction", "split"]
+    if sets:  # less the validation nodes, one of which lies on the threshold itself
+        assert now.query("split != 'val'")["prediction_set"].equals(
+            then.query("split != 'val'")["prediction_set"]
+        )
     assert probabilities(now) == pytest.approx(probabilities(then), abs=1e-4)
-    assert now[["id", "prediction", "split"]].equals(then[["id", "prediction", "split"]])
+    assert now[exact].equals(then[exact])
     assert len(predictions(gcn)) == len(then)

@@ -79,7 +79,7 @@ def predict(args: Sequence[str]) -> None:
     if sets:
         print(
             f"The sets for a coverage of {options.coverage} hold {sets.size / sets.nodes:.2f} "
-            f"classes on average, and {sets.empty:,} are empty. They are calibrated on "
+            f"classes on average ({sets.empty:,} empty). They are calibrated on "
             f"{sets.source}."
         )
     if second:

@@ -41,8 +41,9 @@ def _as_text(found: Explanation) -> str:
     label = "unlabelled" if found["label"] is None else f"labelled {text.shown(found['label'])}"
     prediction = text.shown(found["prediction"]) or "no label"
     lines = [
-        f"Node {node} is {label} and predicted {prediction}. "
-        f"The probability of {name} is {found['probability']:.4f}.",
+        f"Node {node} is {label} and predicted {prediction}.",
+        f"The probability of {name} is {found['probability']:.4f} "
+        f"(log-odds {found['log_odds']:.2f}).",
         "",
     ]
     edges = [
@@ -50,12 +51,14 @@ def _as_text(found: Explanation) -> str:
             *(text.names(edge[key]) for key in ("neighbour", "via", "label")),
             edge["hops"],
             edge["probability_without"],
+            edge["log_odds_without"],
         )
         for edge in found["edges"]
     ]
     if edges:
-        lines.append(f"Edges that speak for {name}, and the probability as each in turn is cut:")
-        lines.append(text.table(("neighbour", "via", "its label", "hops", "then"), edges, None))
+        lines.append(f"Edges that speak for {name}, and what is left as each in turn is cut:")
+        header = ("neighbour", "via", "its label", "hops", "probability", "log-odds")
+        lines.append(text.table(header, edges, None))
     else:
         lines.append(f"No edge speaks for {name}.")
     if features := [tuple(row.values()) for row in found["features"]]:

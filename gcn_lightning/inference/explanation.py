@@ -48,12 +48,14 @@ def explain(
         chosen = int(predicted)
     with threads_for(len(probe.field.nodes) * module.recipe.hidden_channels**2):
         edges, features = _edges(probe, chosen, top), _features(probe, chosen, top)
+    odds = probe.odds(probe.unchanged, chosen)
     return {
         "node": graph.ids[node : node + 1].tolist()[0],
         "prediction": class_names(predicted.numpy(), classes),
         "label": graph.labels.of(node),
         "class": classes[chosen],
-        "probability": float(probe.odds(probe.unchanged, chosen).sigmoid()),
+        "probability": float(odds.sigmoid()),
+        "log_odds": float(odds),
         "edges": edges,
         "features": features,
     }
@@ -126,6 +128,7 @@ def _edges(probe: _Probe, chosen: int, top: int) -> list[dict[str, Any]]:
                     "hops": 1 + int(np.searchsorted(field.sizes, near, "right")),
                     "label": graph.labels.of(field.nodes[far]),
                     "probability_without": float(odds.sigmoid()),
+                    "log_odds_without": float(odds),
                 }
             )
     return rows

@@ -34,6 +34,7 @@ def train_edgeless(findings: Findings) -> Edgeless | str:
     seen = {TRAIN: schema.train_keys, VAL: schema.val_keys}
     if any(graph.labels.known[split.nodes(r)].sum() < 0.95 * len(seen[r]) for r in seen):
         return "This data lacks nodes that the model learnt from, so no rival was trained."
+    findings.run.say("Training the same network without edges, to compare.")
     flags = {"logger": False, "enable_checkpointing": False, "devices": 1, "num_nodes": 1}
     fresh = settings.changed({f"trainer.{name}": value for name, value in flags.items()})
     fresh.checkpoint = None
