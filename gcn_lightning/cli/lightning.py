@@ -77,8 +77,9 @@ def predict(args: Sequence[str]) -> None:
     written = f"Wrote {graph.num_nodes:,} predictions for {graph.name}, {data.split}, to {path}"
     print(*text.notes(graph), written, sep="\n")
     if sets:
+        mean_size = sets.size / graph.num_nodes
         print(
-            f"The sets for a coverage of {options.coverage} hold {sets.size / sets.nodes:.2f} "
+            f"The sets for a coverage of {options.coverage} hold {mean_size:.2f} "
             f"classes on average ({sets.empty:,} empty). They are calibrated on "
             f"{sets.source}."
         )

@@ -7,14 +7,11 @@ from typing import Any, Literal
 from gcn_lightning.runs.run import Run
 from gcn_lightning.runs.settings import Settings
 from gcn_lightning.runs.text import SCORE_TITLES
+from gcn_lightning.runs.trainers import BARE
 
 Record = dict[str, Any]
 
-NO_FILES = {
-    "trainer.logger": False,
-    "trainer.enable_checkpointing": False,
-    "trainer.enable_progress_bar": False,
-}
+NO_FILES = {f"trainer.{name}": value for name, value in BARE.items()}
 
 
 def run_trial(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from gcn_lightning.graph.labels import ClassName
+from gcn_lightning.graph.links import offsets
 from gcn_lightning.graph.splits import ROLE_NAMES
 from gcn_lightning.inference.sets import Sets
 from gcn_lightning.training.datamodule import GraphDataModule
@@ -71,5 +72,5 @@ def _named(
     unknown = np.zeros(len(y), bool) if known is None else ~known
     if y.ndim == 1:
         return names.take(pa.array(y, mask=unknown))
-    offsets = np.concatenate([[0], np.count_nonzero(y, axis=1).cumsum()]).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, names.take(y.nonzero()[1]), mask=pa.array(unknown))
+    starts = offsets(np.count_nonzero(y, axis=1))
+    return pa.ListArray.from_arrays(starts, names.take(y.nonzero()[1]), mask=pa.array(unknown))

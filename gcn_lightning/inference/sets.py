@@ -32,8 +32,7 @@ class Sets:
         temperature: The model's.
         multilabel: Whether a set must hold several labels.
         source: The nodes that calibrated them, in words.
-        nodes: How many sets have been made.
-        size: How many classes those hold in all.
+        size: How many classes the sets made so far hold in all.
         empty: How many hold none.
     """
 
@@ -41,7 +40,6 @@ class Sets:
     temperature: float
     multilabel: bool
     source: str
-    nodes: int = 0
     size: int = 0
     empty: int = 0
 
@@ -73,7 +71,6 @@ class Sets:
     def members(self, logits: Tensor) -> Tensor:
         """[T, C] flags."""
         held = surprises(logits, self.temperature, self.multilabel) <= self.threshold
-        self.nodes += len(held)
         self.size += int(held.sum())
         self.empty += int((~held.any(1)).sum())
         return held

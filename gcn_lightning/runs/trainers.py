@@ -18,7 +18,7 @@ from gcn_lightning.training.checkpoint import SafeCheckpointIO
 # For a process that falls silent, and for the slowest machine to load the graph. One that is
 # killed closes its connections, and is missed at once.
 _PATIENCE = timedelta(minutes=10)
-_BARE = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+BARE = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 
 _joined = False  # the other processes end with a fit, and Lightning does not start them twice
 
@@ -46,12 +46,12 @@ def single_trainer(settings: Settings) -> Trainer:
     if settings.distributed:
         first = devices[:1] if isinstance(devices, list) else 1
         alone = {"devices": first, "num_nodes": 1, "strategy": "auto"}
-    return build_trainer(settings, [], **_BARE, **alone)
+    return build_trainer(settings, [], **BARE, **alone)
 
 
 def checked_trainer(settings: Settings) -> Trainer:
     """Stands in for a fit's Trainer until the run has a folder, and finds what is wrong with it."""
-    trainer = build_trainer(settings, [], **_BARE)
+    trainer = build_trainer(settings, [], **BARE)
     require(
         not settings.distributed or settings.config.trainer.strategy in ("auto", "ddp"),
         "Several processes train with --trainer.strategy ddp only.",

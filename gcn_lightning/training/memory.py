@@ -46,8 +46,8 @@ def fit_bytes(recipe: Recipe, graph: Graph, sampling: Sampling | None) -> float:
         sizes = [count] * (recipe.hops + 1)
         return _whole(recipe, graph, sizes, sizes)
     rows, entries = [min(count, sampling.batch_size * (1 + bool(recipe.consistency)))], 0.0
+    degree = _mean_degree(graph)
     for most in sampling.fanout:
-        degree = _mean_degree(graph)
         drawn = rows[-1] * (degree if most == UNLIMITED else min(degree, most + 1))
         rows.append(int(min(count, drawn)))
         entries += drawn

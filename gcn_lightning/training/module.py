@@ -16,13 +16,13 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from gcn_lightning.errors import InputError, RunFailed
 from gcn_lightning.graph.schema import Schema
 from gcn_lightning.loaders.batch import Batch
-from gcn_lightning.nn.conv import Rows
 from gcn_lightning.nn.network import Network
 from gcn_lightning.sparse.layerwise import Deferred, Share
 from gcn_lightning.training.calibration import Calibration
 from gcn_lightning.training.checkpoint import Trained
 from gcn_lightning.training.datamodule import GraphDataModule
 from gcn_lightning.training.decisions import choose_thresholds, decide
+from gcn_lightning.training.distances import mean_distances
 from gcn_lightning.training.ranks import across, require_same
 from gcn_lightning.training.recipe import Recipe
 from gcn_lightning.training.scores import (
@@ -33,7 +33,6 @@ from gcn_lightning.training.scores import (
 )
 
 _DIVERGED_LOSS = 1e12
-_MOST_COMPARED = 500  # nodes, each with each
 
 
 class Snapshot(NamedTuple):
@@ -206,20 +205,10 @@ class GCNModule(LightningModule):
         if fitting and self.network.landmarks:
             outputs = self._try_other_landmark_use(batch, outputs)
         if fitting and self.recipe.log_distances:
-            self._report_distances(batch)
+            distances = mean_distances(self.predictor, batch)
+            for logger in self.loggers:
+                logger.log_metrics(distances, step=self.current_epoch)
         self._collected.append(outputs)
-
-    def _report_distances(self, batch: Batch) -> None:
-        found: list[Tensor] = []
-
-        def compare(h: Rows) -> None:
-            found.append(torch.pdist(batch.of_targets(h, _MOST_COMPARED)))
-
-        self.predictor(batch.x, batch.undropped, watch=compare)
-        found = found[self.recipe.residual != "none" :]  # less the first linear layer
-        for logger in self.loggers:
-            means = {f"distance/layer_{i:02}": d.mean().item() for i, d in enumerate(found, 1)}
-            logger.log_metrics(means, step=self.current_epoch)
 
     def _try_other_landmark_use(self, batch: Batch, current: Outputs) -> Outputs:
         """Switch the landmark features on or off, if that raises the validation score."""
